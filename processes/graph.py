@@ -32,15 +32,15 @@ class Graph:
     """Processes fed in blocks. Subclasses wire them, and say in ``result`` what a recording gave."""
 
     def __init__(self, entry: InPort, controlled: list[BlockProcess], exits: list[OutPort], runs: str) -> None:
-        self.root, self._entry, self._controlled, self._runs = entry.process, entry, controlled, runs
+        self.root, self._entry, self._controlled, self.runs = entry.process, entry, controlled, runs
         for port in (entry, *exits, *(process.control for process in controlled)):
             port.flag_external_pipe(_CHANNEL_SIZE)
 
     def start(self) -> None:
         # Stepped processes exchange many small messages, where Lava's own channel size is right.
-        sizes = {"pypy_channel_size": _CHANNEL_SIZE} if self._runs == "blocks" else {}
-        self.root.create_runtime(run_cfg=run_config(self._runs), compile_config=sizes)
-        if self._runs == "blocks":
+        sizes = {"pypy_channel_size": _CHANNEL_SIZE} if self.runs == "blocks" else {}
+        self.root.create_runtime(run_cfg=run_config(self.runs), compile_config=sizes)
+        if self.runs == "blocks":
             self.root.run(RunContinuous())
 
     def feed(self, rows: np.ndarray, last: bool) -> None:

@@ -56,7 +56,7 @@ class Runtime:
         self._connection = Connection(ours.detach())
         self._finalizer = weakref.finalize(self, _end, self._process, self._connection)
         self._graph: tuple[Any, ...] | None = None
-        self.built = False
+        self.built = self.lent = False
         _alive.add(self)
 
     @property
@@ -94,6 +94,8 @@ class Runtime:
         return result
 
     def close(self) -> None:
+        if self.lent:  # Or the next borrower would carry on from the middle of this one's recording.
+            _kill(self.pid)
         self._finalizer()
 
     def __enter__(self) -> Runtime:
@@ -119,19 +121,24 @@ def close_all() -> None:
         runtime.close()
 
 
-def _end(process: subprocess.Popen[bytes], connection: Connection) -> None:
+def _kill(group: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+        os.killpg(group, signal.SIGKILL)
+
+
+def _end(process: subprocess.Popen[bytes], connection: Connection) -> None:
+    _kill(process.pid)
     process.communicate()
     connection.close()
 
 
 def _disown() -> None:
-    """A forked child must neither use its parent's runtimes, nor keep them alive, nor end them."""
+    """A forked child must neither keep its parent's runtimes alive, nor end them, nor use any that is not lent."""
     for runtime in list(_alive):
         if runtime._finalizer.detach() and runtime._process.stdin:
             runtime._process.stdin.close()
-            runtime._connection.close()
+            if not runtime.lent:
+                runtime._connection.close()
 
 
 if hasattr(os, "register_at_fork"):

@@ -6,7 +6,6 @@ none of that can touch the caller.
 
 import gc
 import importlib
-import mmap
 import os
 import signal
 import sys
@@ -42,12 +41,11 @@ class _Supervisor:
 
     def _start(self) -> Any:
         import numpy as np
-        from lava.magma.runtime.message_infrastructure import multiprocessing as infrastructure
 
         from lava_fvc.jit import column_sums
+        from lava_fvc.processes import channels
         from lava_fvc.processes import graph as graphs
 
-        infrastructure.SharedMemoryManager = _NamelessMemory
         # The caller is still loading audio. Use that time for what the graph's start will need.
         importlib.import_module("lava.magma.compiler.compiler")
         column_sums(np.zeros((1, 1), np.float32))
@@ -57,6 +55,7 @@ class _Supervisor:
             warm_up()  # Kernels that are loaded before the fork are shared by all the workers.
         gc.freeze()  # A worker's collector would otherwise touch, and so copy, every shared page.
         gc.enable()
+        channels.install(threadless=graph.runs == "blocks")
         graph.start()
         workers = graph.root.runtime._messaging_infrastructure.actors
         threading.Thread(target=self._watch, args=(workers,), daemon=True).start()
@@ -85,20 +84,6 @@ class _Supervisor:
     def _in_worker(self) -> None:
         self._host.close()
         _die_with_host()
-
-
-class _NamelessMemory:
-    """Stands in for Lava's shared memory manager. Forked workers inherit these mappings, so they need no name,
-    no manager process and no cleaning up, however the graph ends."""
-
-    def __init__(self, size: int = 0) -> None:
-        self.buf = memoryview(mmap.mmap(-1, size)) if size else None
-
-    def start(self) -> None:
-        """There is nothing to start."""
-
-    def create_shared_memory(self, size: int) -> "_NamelessMemory":
-        return _NamelessMemory(size)
 
 
 def _die_with_host() -> None:

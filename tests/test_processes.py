@@ -232,3 +232,38 @@ def test_a_runtime_that_died_while_idle_is_replaced():
     leader.children()[0].kill()
     assert_ends(leader.pid)
     assert np.array_equal(lava_fvc.voiceprint(SAME, profile="lava-cpu"), expected)
+
+
+def test_forked_workers_share_a_runtime_and_never_inherit_half_a_recording():
+    python(
+        """
+        import numpy as np, psutil, pytest
+        from lava_fvc.casework.engine import Engine
+        from lava_fvc.errors import RunError
+        from lava_fvc.parallel import map_in_forks
+        from tests.builders import random_frames
+
+        engine, native = Engine(profile="lava-cpu"), Engine(profile="native")
+        recordings = [random_frames(engine.model.network, 50 + 90 * seed, seed) for seed in range(24)]
+
+        def run(frames):
+            return engine.run([frames]).voiceprint, psutil.Process().children()
+
+        with engine.shared_with_forks():
+            for frames, (voiceprint, started) in zip(recordings, map_in_forks(run, recordings, 3), strict=True):
+                assert np.array_equal(voiceprint, native.run([frames]).voiceprint) and not started
+
+        def broken_off():
+            yield recordings[-1]
+            raise OSError
+
+        def run_after_a_failure(frames):
+            with pytest.raises(OSError):
+                engine.run(broken_off())
+            return engine.run([frames])
+
+        with pytest.raises(RunError, match="died"), engine.shared_with_forks():
+            list(map_in_forks(run_after_a_failure, recordings[:1], 1))
+        assert np.array_equal(engine.run(recordings[:1]).voiceprint, native.run(recordings[:1]).voiceprint)
+        """
+    )

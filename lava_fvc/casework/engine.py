@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
@@ -17,8 +15,7 @@ from lava_fvc.network.model import Model, ModelLike, load_model, model_path
 from lava_fvc.network.simulation import Outcome, in_blocks, simulate
 from lava_fvc.parallel import cores
 from lava_fvc.processes import runtime as lava
-
-_KEPT_KINDS = 2  # Idle runtimes are kept for this many combinations of model and profile.
+from lava_fvc.processes.pool import POOL
 
 
 class Engine:
@@ -31,29 +28,44 @@ class Engine:
         _check(self.model, self.profile)
 
     @property
-    def threads(self) -> int:
+    def workers(self) -> int:
         """How many recordings to work on at once. One more than the cores covers the wait for a Lava graph."""
         return cores() + (self.profile.uses_lava and cores() > 1)
 
     def run(self, frames: Iterable[np.ndarray], *, record: bool = False) -> Outcome:
         """Run one recording's frames, from a state of rest."""
+        if not self.profile.uses_lava:
+            return simulate(self.model.network, frames, record=record)
+        with POOL.borrow(self._kind(record)) as runtime:
+            return self._run_on(runtime, frames, record)
+
+    @contextmanager
+    def shared_with_forks(self) -> Iterator[None]:
+        """Let processes that are forked meanwhile take turns on this one's Lava runtimes, and start none."""
+        with POOL.lend(self._kind(False)) if self.profile.uses_lava else nullcontext([]) as runtimes:
+            for runtime in runtimes:
+                self._run_on(runtime, self._silence, False)
+            yield
+
+    @property
+    def _silence(self) -> list[np.ndarray]:
+        return [np.zeros((1, self.model.network.front_end.width), np.int16)]
+
+    def _kind(self, record: bool) -> object:
+        return self.model.sha256, self.profile.runs, self.profile.block_steps, self.profile.plasticity, record
+
+    def _run_on(self, runtime: lava.Runtime, frames: Iterable[np.ndarray], record: bool) -> Outcome:
         network, profile = self.model.network, self.profile
-        if not profile.uses_lava:
-            return simulate(network, frames, record=record)
-        chip_plasticity = profile.plasticity == "chip"
-        with _runtimes.borrow(
-            (self.model.sha256, profile.runs, profile.block_steps, record, chip_plasticity)
-        ) as runtime:
-            if not runtime.built:
-                options = {"record": record, "chip_plasticity": chip_plasticity}
-                warm_up = partial(simulate, network, [np.zeros((1, network.front_end.width), np.int16)])
-                runtime.build("NetworkGraph", network, profile.runs, profile.block_steps, warm_up=warm_up, **options)
-            return runtime.run(in_blocks(frames, profile.block_steps))
+        if not runtime.built:
+            options = {"record": record, "chip_plasticity": profile.plasticity == "chip"}
+            warm_up = partial(simulate, network, self._silence)
+            runtime.build("NetworkGraph", network, profile.runs, profile.block_steps, warm_up=warm_up, **options)
+        return runtime.run(in_blocks(frames, profile.block_steps))
 
 
 def shutdown() -> None:
     """End the idle Lava runtimes now. They end with the program in any case."""
-    _runtimes.close()
+    POOL.close()
 
 
 def _check(model: Model, profile: Profile) -> None:
@@ -73,36 +85,3 @@ def _check(model: Model, profile: Profile) -> None:
         )
     if profile.plasticity == "chip" and not any(network.chip_can_learn(each.rule) for each in network.plastic):
         raise RunError(f"No plastic layer of the model {model.name} is Eq. 3 on binary spikes. Place them on the host.")
-
-
-class _Runtimes:
-    """Runtimes at rest, and a cap on those at work: each is a chain of processes that keeps one core busy."""
-
-    def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
-        self._lock, self._permits = threading.Lock(), threading.Semaphore(max(1, cores() * 2 // 3))
-        self._idle: dict[object, list[lava.Runtime]] = {}
-
-    @contextmanager
-    def borrow(self, kind: object) -> Iterator[lava.Runtime]:
-        with self._permits:
-            with self._lock:
-                idle = [runtime for runtime in self._idle.pop(kind, []) if runtime.alive]
-                runtime = idle.pop() if idle else lava.take_spare()
-                self._idle[kind] = idle
-                for old in list(self._idle)[:-_KEPT_KINDS]:
-                    del self._idle[old]  # A runtime ends when the last reference to it goes.
-            yield runtime
-            with self._lock:
-                self._idle.setdefault(kind, []).append(runtime)
-
-    def close(self) -> None:
-        with self._lock:
-            self._idle.clear()
-
-
-_runtimes = _Runtimes()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_runtimes.forget)

@@ -79,7 +79,7 @@ def general_population(corpus: Corpus, engine: Engine, description: str, seed: i
                 continue
         return found
 
-    results = map_in_threads(clips, occasions.values(), engine.threads)
+    results = map_in_threads(clips, occasions.values(), engine.workers)
     rows = [row for found in progress("Simulating", results, total=len(occasions)) for row in found]
     if not rows:
         raise InputError(f"{corpus.source}: none of its recordings holds enough speech.")

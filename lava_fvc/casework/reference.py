@@ -96,7 +96,7 @@ def _case_population(
             return error
 
     results = list(
-        progress("Voiceprints", map_in_threads(hear_entry, enumerate(entries), engine.threads), total=len(entries))
+        progress("Voiceprints", map_in_threads(hear_entry, enumerate(entries), engine.workers), total=len(entries))
     )
     notes = left_out(results)
     voices = [result for result in results if isinstance(result, Voice)]

@@ -21,7 +21,7 @@ from lava_fvc.network.simulation import Outcome
 from lava_fvc.parallel import can_fork, cores, map_in_forks, map_in_threads
 from lava_fvc.progress import progress
 
-_WORTH_FORKING = 200
+_WORTH_FORKING = 64
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,16 @@ def hear_all(
 
         results = map_on_cluster(hear, recordings, engine, scheduler)
     elif len(recordings) >= _WORTH_FORKING and cores() > 1 and can_fork():
-        # The workers share the kernels that this loads. Each starts its own Lava runtime.
-        hear(recordings[0], Engine(engine.model, "native"))
-        results = map_in_forks(partial(hear, engine=engine), recordings, cores())
+        results = _in_forks(recordings, engine)
     else:
-        results = map_in_threads(partial(hear, engine=engine), recordings, engine.threads)
+        results = map_in_threads(partial(hear, engine=engine), recordings, engine.workers)
     yield from progress("Voiceprints", results, total=len(recordings))
+
+
+def _in_forks(recordings: Sequence[Recording], engine: Engine) -> Iterator[Voice | AudioError]:
+    yield hear(recordings[0], engine)  # The workers inherit the libraries and kernels that this loads.
+    with engine.shared_with_forks():
+        yield from map_in_forks(partial(hear, engine=engine), recordings[1:], engine.workers)
 
 
 def left_out(results: Sequence[Voice | AudioError]) -> list[str]:

@@ -1,0 +1,65 @@
+"""Leaner stand-ins for Lava's channels. The supervisor installs them in its own interpreter, and nowhere else."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+from lava.magma.compiler.channels import pypychannel
+from lava.magma.runtime.message_infrastructure import multiprocessing as infrastructure
+
+
+def install(*, threadless: bool) -> None:
+    """``threadless`` is for graphs without reference ports, where no process waits on two channels at once."""
+    infrastructure.SharedMemoryManager = _NamelessMemory
+    if threadless:
+        pypychannel.CspSendPort, pypychannel.CspRecvPort = _SendPort, _RecvPort
+
+
+class _NamelessMemory:
+    """Stands in for Lava's shared memory manager. Forked workers inherit these mappings, so they need no name,
+    no manager process and no cleaning up, however the graph ends."""
+
+    def __init__(self, size: int = 0) -> None:
+        self.buf = memoryview(mmap.mmap(-1, size)) if size else None
+
+    def start(self) -> None:
+        """There is nothing to start."""
+
+    def create_shared_memory(self, size: int) -> "_NamelessMemory":
+        return _NamelessMemory(size)
+
+
+class _SendPort(pypychannel.CspSendPort):
+    """Waits on the channel's own semaphore. Lava's ports relay it through a thread, at many times the cost."""
+
+    def start(self) -> None:
+        self._array, self._semaphore = _slots(self), self._ack
+        for _ in range(self._size):
+            self._ack.release()
+
+
+class _RecvPort(pypychannel.CspRecvPort):
+    def start(self) -> None:
+        self._array, self._queue = _slots(self), _Arrivals(self._req)
+
+    def probe(self) -> bool:
+        # A selector is observing, and this is its only channel, so it can wait here.
+        return self._queue.any(wait=self.observer is not None)
+
+
+class _Arrivals:
+    """What a receiving port asks of its queue, answered from the semaphore that counts messages."""
+
+    def __init__(self, semaphore: Any) -> None:
+        self._semaphore, self._seen = semaphore, False
+
+    def any(self, *, wait: bool) -> bool:
+        self._seen = self._seen or self._semaphore.acquire(wait)
+        return self._seen
+
+    def get(self, peek: bool = False) -> None:
+        self._seen = self.any(wait=True) and peek
+
+
+def _slots(port: Any) -> list[np.ndarray]:
+    return list(np.ndarray((port.size, *port.shape), port.d_type, port._shm.buf))
