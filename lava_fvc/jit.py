@@ -9,6 +9,10 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+# Once glibc has freed a block this large, it reuses the memory of smaller ones. Until then it maps and faults in
+# every working array afresh, which takes a tenth of the time.
+np.empty(16 << 20, np.uint8)
+
 
 def kernel(function: Function) -> Function:
     """Compile with Numba. Serial, because OpenMP hangs in Lava's forked workers.

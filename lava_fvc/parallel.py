@@ -19,7 +19,6 @@ from lava_fvc.errors import RunError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_FORK_CHUNK = 4
 _PR_SET_PDEATHSIG = 1
 _job: list[Any] = []
 
@@ -58,10 +57,9 @@ def map_in_forks(function: Callable[[Item], Result], items: Sequence[Item], work
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (function, items))
     try:
         # Not pool.map: it cancels its futures when abandoned, which the pool's own thread then trips over.
-        starts = range(0, len(items), _FORK_CHUNK)
-        pending = deque(pool.submit(_work_on, start) for start in starts)
+        pending = deque(pool.submit(_work_on, index) for index in range(len(items)))
         while pending:
-            yield from pending.popleft().result()
+            yield pending.popleft().result()
     except BrokenProcessPool:
         raise RunError("A worker process died, perhaps killed for lack of memory. Run the command again.") from None
     finally:
@@ -76,8 +74,8 @@ def _start_worker(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
     _job[:] = function, items
 
 
-def _work_on(start: int) -> list[Any]:
-    return [_job[0](item) for item in _job[1][start : start + _FORK_CHUNK]]
+def _work_on(index: int) -> Any:
+    return _job[0](_job[1][index])
 
 
 def keep_freed_memory() -> None:

@@ -32,16 +32,16 @@ def read_toml(path: files.PathLike, kind: type[Loaded]) -> Loaded:
 
 def bundled_or_file(name: files.PathLike, folder: Path, suffix: str, noun: str) -> Path:
     """The bundled file called ``name``, else ``name`` as a path."""
-    bundled = _bundled(folder, suffix)
-    if isinstance(name, str) and name.lower() in bundled:
-        return bundled[name.lower()]
+    known = bundled(folder, suffix)
+    if isinstance(name, str) and name.lower() in known:
+        return known[name.lower()]
     if not Path(name).exists():
-        raise InputError(f"{name}: no such {noun} or file. The bundled ones are: {', '.join(bundled)}.")
+        raise InputError(f"{name}: no such {noun} or file. The bundled ones are: {', '.join(known)}.")
     return Path(name)
 
 
 @cache
-def _bundled(folder: Path, suffix: str) -> dict[str, Path]:
+def bundled(folder: Path, suffix: str) -> dict[str, Path]:
     return {path.name.removesuffix(suffix): path for path in sorted(folder.glob(f"*{suffix}"))}
 
 

@@ -18,7 +18,7 @@ from lava_fvc import files
 from lava_fvc.errors import InputError
 
 DATA = Path(__file__).parent / "data"
-VERSIONS = {"model": 1, "reference": 1, "gallery": 1, "checkpoint": 1, "pool": 1, "case record": 1}
+VERSIONS = {"model": 2, "reference": 1, "gallery": 1, "checkpoint": 1, "pool": 1, "case record": 1}
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ import numpy as np
 from lava.magma.core.model.py.model import PyLoihiProcessModel
 from lava.magma.core.model.py.ports import PyInPort, PyOutPort
 from lava.magma.core.model.py.type import LavaPyType
-from lava.magma.core.process.ports.ports import InPort
+from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
+
+LAST, MORE = 1, 2  # The flags of a control message.
 
 
 def in_port(dtype: type) -> Any:
@@ -29,14 +31,20 @@ def padded(rows: np.ndarray, block_steps: int) -> np.ndarray:
     return rows.reshape(block_shape(block_steps, rows.shape[1]))
 
 
+def take(port: OutPort) -> np.ndarray:
+    """The next message of a port that is flagged as an external pipe."""
+    return port.external_pipe_csp_recv_port.recv()
+
+
 class BlockProcess(AbstractProcess):
     """A process that handles ``block_steps`` time steps of the network in each of Lava's.
 
     Its ports have shape (block_steps, width), or (width,) for blocks of one step, which is what Lava's stock
     processes exchange.
 
-    ``control`` takes two numbers per block: how many of its last rows are padding, and whether the recording
-    ends here, which resets all state. Left unconnected, it reads as full blocks of one endless recording.
+    ``control`` takes two numbers per block: how many of its last rows are padding, and a sum of flags. ``LAST``
+    says that the recording ends here, which resets all state. ``MORE`` says that another block follows in the
+    same Lava step. Left unconnected, it reads as one full block per step, of one endless recording.
     """
 
     def __init__(self, *, block_steps: int, **parameters: Any) -> None:
@@ -58,11 +66,13 @@ class BlockModel(PyLoihiProcessModel):
         self._block_steps = self._steps = proc_params["block_steps"]
 
     def run_spk(self) -> None:
-        padding, last = self.control.recv()
-        self._steps = self._block_steps - padding
-        self.advance()
-        if last:
-            self.finish()
+        flags = MORE
+        while flags & MORE:
+            padding, flags = self.control.recv().astype(int).tolist()
+            self._steps = self._block_steps - padding
+            self.advance()
+            if flags & LAST:
+                self.finish()
 
     def advance(self) -> None:
         """By default a process does nothing until a recording ends."""

@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 from lava.magma.compiler.channels import pypychannel
+from lava.magma.core.model.py.ports import PyInPortVectorDense
 from lava.magma.runtime.message_infrastructure import multiprocessing as infrastructure
+
+_summed = PyInPortVectorDense.recv
 
 
 def install(*, threadless: bool) -> None:
-    """``threadless`` is for graphs without reference ports, where no process waits on two channels at once."""
+    """``threadless`` is for graphs without reference or virtual ports: nothing waits on two channels at once."""
     infrastructure.SharedMemoryManager = _NamelessMemory
     if threadless:
         pypychannel.CspSendPort, pypychannel.CspRecvPort = _SendPort, _RecvPort
+        PyInPortVectorDense.recv = _receive
 
 
 class _NamelessMemory:
@@ -59,6 +63,11 @@ class _Arrivals:
 
     def get(self, peek: bool = False) -> None:
         self._seen = self.any(wait=True) and peek
+
+
+def _receive(port: Any) -> np.ndarray:
+    """Lava adds every message to an array of zeros, which only a port with several senders needs."""
+    return port.csp_ports[0].recv() if len(port.csp_ports) == 1 else _summed(port)
 
 
 def _slots(port: Any) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any
 from lava.magma.core import run_configs
 
 from lava_fvc.errors import RunError
-from lava_fvc.processes import encoder, lif, probes, readout, stdp
+from lava_fvc.processes import encoder, lateral, lif, probes, readout, stdp
 
 
 class _ByType(dict[type, type]):
@@ -22,6 +22,7 @@ def run_config(runs: str) -> run_configs.RunConfig:
     """``blocks`` runs our kernels, ``steps`` simulates stock processes, and ``chip`` places those on Loihi 2."""
     models = [
         encoder.SpikeEncoderModel,
+        lateral.LateralLayerModel,
         lif.LearningLayerModel,
         readout.ReadoutModel,
         stdp.STDPLayerModel,

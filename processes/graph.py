@@ -1,6 +1,6 @@
 """A network wired into one process graph, which the host feeds through external pipes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -9,45 +9,54 @@ from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.run_conditions import RunContinuous, RunSteps
 
-from lava_fvc.network.description import Layer, Network
+from lava_fvc.network.description import Lateral, Layer, Network, PlasticLayer
 from lava_fvc.network.simulation import Activity, Outcome
-from lava_fvc.network.state import read_out
-from lava_fvc.processes.blocks import BlockProcess, padded
+from lava_fvc.processes.blocks import LAST, MORE, BlockProcess, padded, take
 from lava_fvc.processes.configuration import chip_adapters, run_config
-from lava_fvc.processes.library import (
-    ChipSTDPLayer,
-    LearningLayer,
-    LIFLayer,
-    Readout,
-    SpikeEncoder,
-    STDPLayer,
-)
+from lava_fvc.processes.library import LearningLayer, LIFLayer, SpikeEncoder
+from lava_fvc.processes.placement import Part, on_chip, on_host
 from lava_fvc.processes.probes import Tap
 from lava_fvc.processes.stdp import CHIP_STEPS
 
-_CHANNEL_SIZE = 2  # Lava's default of 64 messages would hold megabytes per port.
+_CHANNEL_SIZE = 12  # Lets a process handle several blocks each time it wakes. Lava's 64 would hold many megabytes.
 
 
 class Graph:
     """Processes fed in blocks. Subclasses wire them, and say in ``result`` what a recording gave."""
 
-    def __init__(self, entry: InPort, controlled: list[BlockProcess], exits: list[OutPort], runs: str) -> None:
+    def __init__(
+        self, entry: InPort, controlled: list[BlockProcess], exits: list[OutPort], runs: str, *, pipelined: bool = False
+    ) -> None:
         self.root, self._entry, self._controlled, self.runs = entry.process, entry, controlled, runs
+        self._pipelined, self._depth = pipelined, _CHANNEL_SIZE if pipelined else 2
         for port in (entry, *exits, *(process.control for process in controlled)):
-            port.flag_external_pipe(_CHANNEL_SIZE)
+            port.flag_external_pipe(self._depth)
 
     def start(self) -> None:
         # Stepped processes exchange many small messages, where Lava's own channel size is right.
-        sizes = {"pypy_channel_size": _CHANNEL_SIZE} if self.runs == "blocks" else {}
+        sizes = {"pypy_channel_size": self._depth} if self.runs == "blocks" else {}
         self.root.create_runtime(run_cfg=run_config(self.runs), compile_config=sizes)
         if self.runs == "blocks":
             self.root.run(RunContinuous())
 
-    def feed(self, rows: np.ndarray, last: bool) -> None:
-        """Send at most one block."""
+    def run(self, blocks: Iterable[tuple[np.ndarray, bool]], recordings: int) -> list[Any]:
+        """The results of some recordings, from their blocks, which each say whether they are a recording's last."""
+        results: list[Any] = []
+        ended = 0
+        for rows, last in blocks:
+            ended += last
+            self.feed(rows, last, more=self._pipelined and ended < recordings)
+            if ended == recordings or ended - len(results) == (self._depth if self._pipelined else 1):
+                results += [self.result() for _ in range(ended - len(results))]
+            if ended == recordings:
+                break
+        return results
+
+    def feed(self, rows: np.ndarray, last: bool, *, more: bool = False) -> None:
+        """Send at most one block. With ``more``, the processes go on to the next without waiting for each other."""
         block_steps = self.root.block_steps
         self._entry.external_pipe_csp_send_port.send(padded(rows, block_steps))
-        control = np.array([block_steps - len(rows), last], np.int32)
+        control = np.array([block_steps - len(rows), LAST * last + MORE * more], np.int32)
         for process in self._controlled:
             process.control.external_pipe_csp_send_port.send(control)
 
@@ -56,7 +65,7 @@ class Graph:
 
 
 class NetworkGraph(Graph):
-    """Encoder, LIF layers, STDP layers and readouts. Only the run configuration tells the targets apart.
+    """Encoder, LIF layers, plastic synapses and readouts. Only the run configuration tells the targets apart.
 
     ``runs`` is ``blocks``, ``steps`` or ``chip``; see ``run_config``.
     """
@@ -83,41 +92,32 @@ class NetworkGraph(Graph):
             source = layer.s_out
 
         @cache
-        def on_host(population: int) -> OutPort:
+        def leaving(population: int) -> OutPort:
             port = outputs[population]
             return _through(chip_adapters()[1], port) if runs == "chip" and population else port
 
-        controlled, exits = [self.encoder] if self._stepped else [self.encoder, *self.layers], []
-        self.plastic: list[tuple[AbstractProcess, Readout | None]] = []
-        for each in network.plastic:
-            post, pre = each.projection.change_shape
-            if chip_plasticity and network.chip_can_learn(each.rule):
-                stdp, readout = ChipSTDPLayer(each.rule, post=post, pre=pre), None
-                sources = outputs[each.rule.pre], outputs[-1]
-            else:
-                stdp = STDPLayer(each.rule, post=post, pre=pre, **size)
-                sources = on_host(each.rule.pre), on_host(len(self.layers))
-                readout = Readout(each.projection, **size)
-                stdp.dw_out.connect(readout.dw_in)
-                stdp.counts_out.connect(readout.counts_in)
-                controlled += [stdp, readout]
-                exits += [readout.voiceprint_out, stdp.counts_out]
-            sources[0].connect(stdp.pre_in)
-            sources[1].connect(stdp.post_in)
-            self.plastic.append((stdp, readout))
+        def placed(part: PlasticLayer | Lateral) -> Part:
+            if chip_plasticity and network.chip_can_learn(part if isinstance(part, Lateral) else part.rule):
+                return on_chip(part, outputs)
+            return on_host(part, network, leaving, size["block_steps"])
+
+        self.parts = [placed(part) for part in (*network.lateral, *network.plastic)]
+        controlled = [self.encoder] if self._stepped else [self.encoder, *self.layers]
+        controlled += [process for part in self.parts for process in part.controlled]
+        exits = [port for part in self.parts for port in part.exits]
         self._taps = [Tap(port.shape) for port in outputs if record]
         for population, tap in enumerate(self._taps):
-            on_host(population).connect(tap.s_in)
+            leaving(population).connect(tap.s_in)
             if population:
                 self.layers[population - 1].u_out.connect(tap.u_in)
                 self.layers[population - 1].v_out.connect(tap.v_in)
-        super().__init__(self.encoder.a_in, controlled, [*exits, *(tap.out for tap in self._taps)], runs)
+        exits += [tap.out for tap in self._taps]
+        super().__init__(self.encoder.a_in, controlled, exits, runs, pipelined=not (self._stepped or record))
         self._activity: list[Activity] = []
-        self._read = {stdp: np.zeros(stdp.dw.shape, np.int64) for stdp, readout in self.plastic if readout is None}
 
-    def feed(self, rows: np.ndarray, last: bool) -> None:
+    def feed(self, rows: np.ndarray, last: bool, *, more: bool = False) -> None:
         if not self._stepped:
-            self._feed_block(rows, last)
+            self._feed_block(rows, last, more)
             return
         # Vars can only be read and set between runs.
         for start in range(0, len(rows), CHIP_STEPS):
@@ -126,32 +126,23 @@ class NetworkGraph(Graph):
             for step in steps:
                 self._feed_block(rows[step : step + 1], last and step == len(rows) - 1)
             self.root.wait()
-            for stdp, total in self._read.items():
-                total += stdp.dw.get().astype(np.int64)
-                stdp.dw.set(np.zeros(total.shape))
+            for part in self.parts:
+                part.collect(len(steps))
 
     def result(self) -> Outcome:
-        parts = []
-        for each, (stdp, readout) in zip(self._network.plastic, self.plastic, strict=True):
-            if readout is None:
-                counts = self._read[stdp][:, -1].copy()
-                parts.append(read_out(each.projection, self._read[stdp][:, :-1], counts))
-                self._read[stdp][:] = 0
-            else:
-                counts = _take(stdp.counts_out)
-                parts.append(_take(readout.voiceprint_out))
+        voiceprints, counts = zip(*(part.result() for part in self.parts), strict=True)
         if self._stepped:
-            for process in _descendants([*self.layers, *self._read]):
+            for process in _descendants([*self.layers, *(each for part in self.parts for each in part.on_chip)]):
                 for var in (getattr(process, name, None) for name in ("u", "v", "a_buff")):
                     if var is not None and var.aliased_var is None:
                         var.set(np.zeros(var.shape))
         blocks, self._activity = self._activity, []
-        return Outcome(np.concatenate(parts), counts, Activity.join(blocks) if blocks else None)
+        return Outcome(np.concatenate(voiceprints), counts[-1], Activity.join(blocks) if blocks else None)
 
-    def _feed_block(self, rows: np.ndarray, last: bool) -> None:
-        super().feed(rows, last)
+    def _feed_block(self, rows: np.ndarray, last: bool, more: bool = False) -> None:
+        super().feed(rows, last, more=more)
         if self._taps:
-            taps = [_take(tap.out).reshape(3, self.root.block_steps, -1)[:, : len(rows)] for tap in self._taps]
+            taps = [take(tap.out).reshape(3, self.root.block_steps, -1)[:, : len(rows)] for tap in self._taps]
             spikes = [tap[0].astype(np.int8) for tap in taps]
             self._activity.append(Activity(spikes, [tap[1] for tap in taps[1:]], [tap[2] for tap in taps[1:]]))
 
@@ -164,11 +155,7 @@ class LearningGraph(Graph):
         super().__init__(self.layer.s_in, [self.layer], [self.layer.weights_out, self.layer.bias_out], "blocks")
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
-        return _take(self.layer.weights_out), _take(self.layer.bias_out)
-
-
-def _take(port: OutPort) -> np.ndarray:
-    return port.external_pipe_csp_recv_port.recv()
+        return take(self.layer.weights_out), take(self.layer.bias_out)
 
 
 def _through(adapter_type: type, port: OutPort, **options: int) -> OutPort:

@@ -9,9 +9,10 @@ import socket
 import subprocess
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain, islice
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 # The caller's import path goes along, so that the supervisor runs the very same code.
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from lava_fvc.processes.supervisor import main; main()"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-# Lava copies every message into new arrays, which glibc would otherwise map and fault in each time.
-_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
+_BLOCKS_AT_ONCE = 12
 _alive: weakref.WeakSet[Runtime] = weakref.WeakSet()
 _spare: list[Runtime] = []
 
@@ -51,7 +51,7 @@ class Runtime:
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
-                env=os.environ | _ONE_THREAD | _REUSE_MEMORY,
+                env=os.environ | _ONE_THREAD,
             )
         self._connection = Connection(ours.detach())
         self._finalizer = weakref.finalize(self, _end, self._process, self._connection)
@@ -75,13 +75,19 @@ class Runtime:
 
     def run(self, blocks: Iterable[tuple[np.ndarray, bool]]) -> Any:
         """Feed one recording, as blocks that each say whether they are the last, and wait for its result."""
+        return self.run_all([blocks])[0]
+
+    def run_all(self, recordings: Sequence[Iterable[tuple[np.ndarray, bool]]]) -> list[Any]:
+        """``run`` for each recording. Together they cost fewer switches between processes."""
+        blocks = chain.from_iterable(recordings)
         try:
             with suppress(ConnectionError):
                 if self._graph:
                     self._connection.send(self._graph)
                     self._graph = None
-                for block in blocks:
-                    self._connection.send(block)
+                self._connection.send(len(recordings))
+                while some := list(islice(blocks, _BLOCKS_AT_ONCE)):
+                    self._connection.send(some)
             try:
                 result = self._connection.recv()
             except (EOFError, OSError):

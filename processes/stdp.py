@@ -78,20 +78,25 @@ class ChipSTDPLayer(AbstractProcess):
 @implements(proc=ChipSTDPLayer, protocol=LoihiProtocol)
 class ChipSTDPLayerModel(AbstractSubProcessModel):
     def __init__(self, proc: ChipSTDPLayer) -> None:
-        from lava.magma.core.learning.learning_rule import Loihi2FLearningRule
-        from lava.proc.dense.process import LearningDense
-        from lava.utils.weightutils import SignMode
-
         (pre,) = proc.pre_in.shape
         copies = 2 * np.eye(pre, pre + 1, dtype=np.int16)[None]
         always = np.r_[np.zeros(pre, np.int16), np.int16(128)]
         self.relay = LIFLayer(Layer(copies, (proc.proc_params["rule"].delay,), always, vth=1, dv=4095))
-        self.synapses = LearningDense(
-            weights=np.zeros(proc.dw.shape, np.int32),
-            learning_rule=Loihi2FLearningRule(dw="y0 * x0", t_epoch=1, rng_seed=0),
-            sign_mode=SignMode.EXCITATORY,
-        )
+        self.synapses = coincidence_synapses(*proc.dw.shape)
         proc.pre_in.connect(self.relay.s_in)
         self.relay.s_out.connect(self.synapses.s_in)
         proc.post_in.connect(self.synapses.s_in_bap)
         proc.dw.alias(self.synapses.weights)
+
+
+def coincidence_synapses(post: int, pre: int) -> AbstractProcess:
+    """A stock LearningDense whose ``weights`` count the steps in which ``s_in_bap`` and ``s_in`` both fire."""
+    from lava.magma.core.learning.learning_rule import Loihi2FLearningRule
+    from lava.proc.dense.process import LearningDense
+    from lava.utils.weightutils import SignMode
+
+    return LearningDense(
+        weights=np.zeros((post, pre), np.int32),
+        learning_rule=Loihi2FLearningRule(dw="y0 * x0", t_epoch=1, rng_seed=0),
+        sign_mode=SignMode.EXCITATORY,
+    )

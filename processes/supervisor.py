@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection, wait
 from typing import Any, NoReturn
 
@@ -30,10 +31,8 @@ class _Supervisor:
         try:
             graph = self._start()
             while True:
-                rows, last = self._host.recv()
-                graph.feed(rows, last)
-                if last:
-                    self._send(graph.result())
+                recordings = self._host.recv()
+                self._send(graph.run(chain.from_iterable(iter(self._host.recv, None)), recordings))
         except LavaFvcError as error:
             self._fail(str(error))
         except BaseException:
@@ -104,4 +103,6 @@ def _end_group() -> NoReturn:
 
 def main() -> NoReturn:
     gc.disable()
+    with suppress(AttributeError, OSError):  # On Linux, a process that gets a message then lets its sender finish.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     _Supervisor(int(sys.argv[1])).serve()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lava_fvc.audio.filterbank import FrontEnd
-from lava_fvc.network.description import Layer, Network, Plasticity, PlasticLayer, Projection
+from lava_fvc.network.description import Lateral, Layer, Network, Plasticity, PlasticLayer, Projection
 from lava_fvc.network.encoders import Encoder
 
 
@@ -34,7 +34,14 @@ def random_network(seed=0, *, sizes=(20, 14, 6), encoder="graded", plasticity=No
         weights = rng.integers(-127, 128, (sizes[-1] * sizes[rule.pre], 8)).astype(np.int8)
         centre = rng.random(sizes[rule.pre], np.float32) / 4
         plastic.append(PlasticLayer(rule, Projection(centre, 128.0, weights, np.full(8, 1e-6), np.zeros(8))))
-    return Network(front_end, encoder, layers, tuple(plastic))
+    lateral = (random_lateral(rng, sizes, tuple(range(1, len(sizes)))), random_lateral(rng, sizes, (0,)))
+    return Network(front_end, encoder, layers, tuple(plastic), lateral)
+
+
+def random_lateral(rng, sizes, among):
+    basis = rng.integers(-127, 128, (sum(sizes[population] for population in among), 5)).astype(np.int8)
+    bias, weights = rng.integers(-99, 99, 5).astype(np.int32), rng.integers(-127, 128, (15, 4)).astype(np.int8)
+    return Lateral(among, basis, bias, rng.uniform(0.5, 2, 5), 3, weights, np.full(4, 1e-6), np.zeros(4))
 
 
 def random_frames(network, steps, seed=0):

@@ -303,7 +303,7 @@ def test_enrolment_resumes(tmp_path, monkeypatch, how):
     assert (tmp_path / "g").read_text() == "an earlier output"
     saved = galleries._Journal(tmp_path / "g.work", lava_fvc.load_model()).done
     voice, heard = voices.hear(Recording(SAME), voices.Engine(**NATIVE)), []
-    monkeypatch.setattr(voices, "hear", lambda recording, engine: heard.append(recording) or voice)
+    monkeypatch.setattr(voices, "hear_some", lambda some, engine: heard.extend(some) or [voice] * len(some))
     monkeypatch.setattr(voices, "can_fork", lambda: False)
     gallery = lava_fvc.enrol(folder, tmp_path / "g", **NATIVE)
     assert len(heard) == 2000 - len(saved) < 2000

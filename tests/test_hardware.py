@@ -91,6 +91,9 @@ def test_counts_equal_brute_force(encoder):
         assert (stage.spikes, stage.neuron_updates) == (own.sum(), 25 * layer.neurons)
     coincidences = sum(bool(spikes[1][t - 3, i] and spikes[3][t, k]) for t in range(3, 25) for k, i in np.ndindex(3, 7))
     assert stages[-2].stdp_updates == coincidences > 0
+    owner = np.repeat([1, 2, 3], (7, 5, 3))
+    together = [owner[row > 0] for row in np.hstack(spikes[1:])]
+    assert stages[4].stdp_updates == sum(pre <= post for fired in together for pre in fired for post in fired) > 0
 
 
 @given(

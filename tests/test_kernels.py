@@ -147,3 +147,35 @@ def test_stdp_finds_clusters_from_equal_weights():
 def test_a_malformed_layer_is_refused(fault):
     with pytest.raises(InputError):
         random_layer(np.random.default_rng(0), 5, 4, **fault)
+
+
+@given(st.integers(1, 600), st.integers(1, 150), st.integers(0, 9), st.booleans(), st.integers(0, 99))
+def test_tiled_sums_are_a_matrix_product(inputs, columns, steps, graded, seed):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(-128, 128 if seed % 3 else -127, (inputs, columns)).astype(np.int8)
+    spikes = rng.integers(-128, 128, (steps, inputs)) if graded else rng.random((steps, inputs)) < seed / 60
+    tiles = kernels.tiled(weights, graded=graded)
+    totals = np.ones((steps, len(tiles) * kernels.TILE), np.int32)
+    kernels.add_weighted(spikes.astype(np.int8), tiles, totals)
+    assert np.array_equal(totals[:, :columns], 1 + spikes.astype(int) @ weights)
+
+
+@given(st.integers(0, 700), st.integers(1, 100), st.integers(0, 99))
+def test_gram_is_a_matrix_product(steps, width, seed):
+    rows = np.random.default_rng(seed).integers(-(10**6), 10**6, (steps, width + seed % 3)).astype(np.int32)
+    part = rows[:, :width].astype(np.int64)
+    assert np.array_equal(kernels.gram(rows, width), part.T @ part)
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_lateral_layer_is_its_equations(index):
+    network = random_network(2)
+    layer, frames = network.lateral[index], random_frames(network, 1500)
+    outcome = simulate(network, np.split(frames, [1, 1200]), record=True)
+    spikes = np.hstack([*(outcome.activity.spikes[population] for population in layer.among), np.ones((1500, 1))])
+    basis = np.vstack([layer.basis, layer.basis_bias]) * layer.basis_scale
+    values, axes = np.linalg.eigh(basis.T @ sum(np.outer(row, row) for row in spikes) @ basis)
+    levels = np.mean([1 - (1 - values / np.linalg.norm(values)) ** 2**k for k in range(layer.doublings + 1)], axis=0)
+    triangle = (axes * levels @ axes.T)[np.triu_indices(layer.rank)]
+    expected = np.rint(triangle * 16384) @ layer.weights * layer.scale
+    assert outcome.voiceprint[4 * index : 4 * index + 4] == pytest.approx(expected, abs=1e-5)

@@ -137,7 +137,7 @@ def test_the_chip_graph_is_the_same_graph_with_adapters():
         chip.feed(frames, True)
         voiceprint = chip.result().voiceprint
         chip.root.stop()
-        assert stand_in_adapter.Adapter.made == 3
+        assert stand_in_adapter.Adapter.made == 4
         assert np.array_equal(voiceprint, simulate(network, [frames]).voiceprint)
         """
     )
@@ -267,3 +267,14 @@ def test_forked_workers_share_a_runtime_and_never_inherit_half_a_recording():
         assert np.array_equal(engine.run(recordings[:1]).voiceprint, native.run(recordings[:1]).voiceprint)
         """
     )
+
+
+@pytest.mark.parametrize(("runs", "record", "count"), [("blocks", False, 40), ("blocks", True, 3), ("steps", False, 2)])
+def test_recordings_that_go_through_together_stay_apart(runs, record, count):
+    network = random_network(4)
+    recordings = [random_frames(network, 1 + seed * 37 % 100, seed) for seed in range(count)]
+    with started(network, runs, 32, record=record) as runtime:
+        for _ in range(2):
+            outcomes = runtime.run_all([in_blocks([frames], 32) for frames in recordings])
+            for frames, outcome in zip(recordings, outcomes, strict=True):
+                assert np.array_equal(outcome.voiceprint, simulate(network, [frames]).voiceprint)

@@ -1,15 +1,19 @@
+import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
 import pytest
 
 import lava_fvc
+from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.errors import InputError
-from lava_fvc.network.description import Plasticity
-from lava_fvc.network.state import LayerState, PlasticState, learn_recording, read_out
+from lava_fvc.network.description import Network, Plasticity, PlasticLayer
+from lava_fvc.network.simulation import simulate
+from lava_fvc.network.state import LayerState, PlasticState
 from lava_fvc.training import descent, surrogate
+from lava_fvc.training.augment import shift_pitch
 from lava_fvc.training.batches import Sampler
-from lava_fvc.training.preset import Gradient, LayerPlan, PlasticPlan, Preset, load_preset
+from lava_fvc.training.preset import Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
 from lava_fvc.training.quantise import quantise
 from tests.builders import random_layer
 from tests.conftest import KNOWN, OTHER, SAME
@@ -18,6 +22,7 @@ SMALL = """
 based_on = "{base}"
 layers = {layers}
 plastic = [{{ rule = {{ pre = {pre} }}, size = 12, rank = 8 }}, {{ rule = {{ pre = 0, delay = 2 }}, size = 10 }}]
+lateral = [{{ size = 12, rank = 8 }}, {{ among = "encoder", size = 10, rank = 12 }}]
 augmentation = {{ speeds = [1.0], copies = 2, corpus_weights = {{}} }}
 back_end = {{ distractors = 60, speech_bar = -1e6 }}
 gradient = {{ steps = {steps}, batch = 16, crop_steps = 40, learning_rate = 0.01 }}
@@ -59,17 +64,40 @@ def test_the_differentiable_stdp_is_the_kernel(rule):
 
 @pytest.mark.parametrize(("unit", "readout"), [("lif", "stdp"), ("lif", "rate"), ("relu", "stdp")])
 def test_quantisation_keeps_the_voiceprint(unit, readout):
-    preset = Preset(
-        "x", (LayerPlan(64, (1, 2)), LayerPlan(8)), (PlasticPlan(size=16, rank=8),), unit, readout, gradient=Gradient(1)
-    )
+    layers, plastic = (LayerPlan(64, (1, 2)), LayerPlan(8)), (PlasticPlan(size=16, rank=8),)
+    preset = Preset("x", layers, plastic, (LateralPlan(size=12, rank=10),), unit, readout, gradient=Gradient(1))
     rng = np.random.default_rng(0)
     parameters = surrogate.initial_parameters(preset, 2, rng)
     spikes = (rng.normal(0, 20, (400, 6, 80)) + rng.normal(0, 12, (6, 80))).astype(np.int8)
     floats, statistics, _ = surrogate.forward(preset, parameters, jnp.array(spikes))
-    layers, projection = quantise(preset, parameters, {name: np.array(value) for name, value in statistics.items()})
-    states = [learn_recording(layers, [Plasticity()], spikes[:, crop])[0] for crop in range(6)]
-    integers = np.array([read_out(projection, state.change, state.counts) for state in states])
-    assert np.corrcoef(integers.ravel(), np.ravel(floats))[0, 1] > 0.97
+    trained = quantise(preset, parameters, {name: np.array(value) for name, value in statistics.items()})
+    parts = (PlasticLayer(Plasticity(), trained.projection),), tuple(trained.lateral.values())
+    network = Network(preset.front_end, preset.encoder, tuple(trained.layers), *parts)
+    integers = np.array([simulate(network, [spikes[:, crop].astype(np.int16)]).voiceprint for crop in range(6)])
+    assert len(floats) == 1 + (readout == "stdp")
+    for got, expected in zip(np.split(integers, [12] * (len(floats) - 1), axis=1), floats, strict=True):
+        assert np.corrcoef(got.ravel(), np.ravel(expected))[0, 1] > (0.995 if unit == "relu" else 0.94)
+
+
+def test_the_short_cut_in_the_lateral_gradient_changes_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    spikes, weights = rng.normal(size=(30, 2, 5)), rng.normal(size=(2, 5, 5))
+    gradient = jax.grad(lambda values: (surrogate.levelled(values, 3) * weights).sum())
+    short = gradient(spikes)
+    monkeypatch.setattr(surrogate, "_square", lambda matrix: matrix @ matrix)
+    assert np.array(short) == pytest.approx(np.array(gradient(spikes)), abs=1e-5)
+
+
+def test_a_pitch_shift_moves_harmonics_and_leaves_the_envelope():
+    front_end = FrontEnd()
+    hz = front_end.centres_hz
+
+    def voice(pitch_hz):
+        return 25 * np.cos(2 * np.pi * hz / pitch_hz) * (hz < 1200) + 60 * np.exp(-(((hz - 1500) / 700) ** 2))
+
+    shifted = shift_pitch(voice(200)[None, None], np.log([1.1]), front_end)[0, 0]
+    clear = (hz > 200) & ((hz < 1000) | (hz > 1500))
+    assert np.abs(shifted - voice(220))[clear].max() < 6 < np.abs(voice(200) - voice(220))[clear].mean()
 
 
 @pytest.mark.parametrize("base", ["default", "paper", "som", "ann"])

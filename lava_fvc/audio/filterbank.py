@@ -90,9 +90,7 @@ def band_power(windowed: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     power = np.empty((len(windowed), front_end.bands), np.float32)
     for start in range(0, len(windowed), _FRAMES_PER_FFT):
         part = slice(start, start + _FRAMES_PER_FFT)
-        tapered = windowed[part].copy()
-        tapered *= taper
-        _apply_filters(scipy.fft.rfft(tapered).view(np.float32), first, weights, power[part])
+        _apply_filters(scipy.fft.rfft(_tapered(windowed[part], taper)).view(np.float32), first, weights, power[part])
     return power
 
 
@@ -124,6 +122,16 @@ def _plan(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     weights = np.take_along_axis(bank, first[:, None] + np.arange(span), axis=1)
     taper = np.hanning(front_end.window + 1)[:-1] / front_end.window
     return taper.astype(np.float32), first, weights
+
+
+@kernel
+def _tapered(windowed: np.ndarray, taper: np.ndarray) -> np.ndarray:
+    result = np.empty(windowed.shape, np.float32)
+    for step in range(len(windowed)):
+        source, target = np.ascontiguousarray(windowed[step]), result[step]
+        for i in range(len(taper)):
+            target[i] = source[i] * taper[i]
+    return result
 
 
 @kernel

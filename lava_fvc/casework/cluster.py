@@ -17,12 +17,12 @@ _ROOM_FOR_A_MODEL = {"distributed.admin.large-graph-warning-threshold": "100MB"}
 
 
 def map_on_cluster(
-    function: Callable[[Recording, Engine], Result],
+    function: Callable[[list[Recording], Engine], Result],
     recordings: Sequence[Recording],
     engine: Engine,
     address: str,
 ) -> Iterator[Result]:
-    """Results in order. Workers need lava-fvc, and must see the recordings under the same absolute paths."""
+    """Results for batches of recordings, in order. Workers need lava-fvc, and the same absolute paths."""
     try:
         from dask import config
         from distributed import Client
@@ -38,7 +38,7 @@ def map_on_cluster(
             futures = [client.submit(_run, function, batch, shared, pure=False) for batch in batches]
             futures.reverse()
             while futures:
-                yield from _wait(futures.pop(), client)
+                yield _wait(futures.pop(), client)
     except LavaFvcError:
         raise
     except Exception as cause:  # Dask raises whatever its transports and workers do.
@@ -49,11 +49,11 @@ def _same(engine: Engine) -> Engine:
     return engine
 
 
-def _run(function: Callable[[Recording, Engine], Result], batch: list[Recording], engine: Engine) -> list[Result]:
+def _run(function: Callable[[list[Recording], Engine], Result], batch: list[Recording], engine: Engine) -> Result:
     for recording in batch:
         if recording.path and not recording.path.exists():
             raise RunError(f"{recording.path}: a worker cannot see this file. Put it on storage that all can read.")
-    return [function(recording, engine) for recording in batch]
+    return function(batch, engine)
 
 
 def _wait(future: Any, client: Any) -> Any:

@@ -16,7 +16,7 @@ from lava_fvc.audio.quality import Quality
 from lava_fvc.audio.recording import Audio, as_recording
 from lava_fvc.audio.speech import Speech, find_speech
 from lava_fvc.casework.engine import Engine
-from lava_fvc.casework.population import Population, ReferenceLike, load_reference
+from lava_fvc.casework.population import Population, ReferenceLike, load_reference, model_for
 from lava_fvc.casework.voices import listen
 from lava_fvc.errors import AudioError, InputError
 from lava_fvc.evidence.calibration import Calibrator
@@ -184,6 +184,7 @@ def compare(
     recordings = [as_recording(audio) for audio in (*(known if isinstance(known, list) else [known]), questioned)]
     if len(recordings) < 2 or not math.isfinite(threshold):
         raise InputError("A comparison needs at least one known recording, and a finite threshold.")
+    model = model_for(reference, model)
     engine, verbal_scale = Engine(model, profile), load_scale(scale)
     population = load_reference(reference, engine.model)
     reference_file = None if isinstance(reference, Population) else reference

@@ -9,7 +9,7 @@ from typing import Any
 from lava_fvc import files
 from lava_fvc.audio.recording import Audio, as_recording
 from lava_fvc.audio.speech import find_speech
-from lava_fvc.hardware.counting import Counts, count, filter_bank_ops_per_s
+from lava_fvc.hardware.counting import Counts, count, filter_bank_ops_per_s, readout_ops
 from lava_fvc.hardware.energy import dynamic_j
 from lava_fvc.hardware.mapping import Mapping, map_network
 from lava_fvc.hardware.nir_export import NOT_EXPRESSED, to_nir
@@ -72,7 +72,7 @@ class Cost:
         return {
             "filter_bank_per_s": filter_bank_ops_per_s(self.network.front_end),
             "synops_per_s": on_host / self.speech_s,
-            "readout_per_recording": sum(each.projection.weights.size for each in self.network.plastic),
+            "readout_per_recording": readout_ops(self.network),
         }
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 
@@ -34,17 +34,21 @@ class Engine:
 
     def run(self, frames: Iterable[np.ndarray], *, record: bool = False) -> Outcome:
         """Run one recording's frames, from a state of rest."""
-        if not self.profile.uses_lava:
-            return simulate(self.model.network, frames, record=record)
+        return self.run_all([frames], record=record)[0]
+
+    def run_all(self, recordings: Sequence[Iterable[np.ndarray]], *, record: bool = False) -> list[Outcome]:
+        """``run`` for each of a few recordings. Lava is faster with several at once."""
+        if not (self.profile.uses_lava and recordings):
+            return [simulate(self.model.network, frames, record=record) for frames in recordings]
         with POOL.borrow(self._kind(record)) as runtime:
-            return self._run_on(runtime, frames, record)
+            return self._run_on(runtime, recordings, record)
 
     @contextmanager
     def shared_with_forks(self) -> Iterator[None]:
         """Let processes that are forked meanwhile take turns on this one's Lava runtimes, and start none."""
         with POOL.lend(self._kind(False)) if self.profile.uses_lava else nullcontext([]) as runtimes:
             for runtime in runtimes:
-                self._run_on(runtime, self._silence, False)
+                self._run_on(runtime, [self._silence], False)
             yield
 
     @property
@@ -54,13 +58,13 @@ class Engine:
     def _kind(self, record: bool) -> object:
         return self.model.sha256, self.profile.runs, self.profile.block_steps, self.profile.plasticity, record
 
-    def _run_on(self, runtime: lava.Runtime, frames: Iterable[np.ndarray], record: bool) -> Outcome:
+    def _run_on(self, runtime: lava.Runtime, recordings: Sequence[Iterable[np.ndarray]], record: bool) -> list[Outcome]:
         network, profile = self.model.network, self.profile
         if not runtime.built:
             options = {"record": record, "chip_plasticity": profile.plasticity == "chip"}
             warm_up = partial(simulate, network, self._silence)
             runtime.build("NetworkGraph", network, profile.runs, profile.block_steps, warm_up=warm_up, **options)
-        return runtime.run(in_blocks(frames, profile.block_steps))
+        return runtime.run_all([in_blocks(frames, profile.block_steps) for frames in recordings])
 
 
 def shutdown() -> None:
@@ -83,5 +87,5 @@ def _check(model: Model, profile: Profile) -> None:
         raise RunError(
             f"The model {model.name} needs winner-take-all, which Lava's stock processes lack. Use lava-cpu."
         )
-    if profile.plasticity == "chip" and not any(network.chip_can_learn(each.rule) for each in network.plastic):
+    if profile.plasticity == "chip" and not any(map(network.chip_can_learn, network.rules.values())):
         raise RunError(f"No plastic layer of the model {model.name} is Eq. 3 on binary spikes. Place them on the host.")

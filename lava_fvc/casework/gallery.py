@@ -22,7 +22,7 @@ from lava_fvc.corpora.layouts import read_corpus
 from lava_fvc.errors import AudioError, InputError
 from lava_fvc.evidence.scoring import Prepared, score_pairs
 from lava_fvc.hardware.profiles import ProfileLike
-from lava_fvc.network.model import Model, ModelLike
+from lava_fvc.network.model import Model, ModelLike, maker
 
 INVESTIGATIVE = "Investigative only: a rank is a lead, not evidence. Someone always ranks first."
 _SAVE_EVERY_S = 1.0
@@ -129,8 +129,8 @@ def search(
     profile: ProfileLike = None,
 ) -> Ranking:
     """The ``top`` gallery recordings by score. ``output`` gets them as CSV. This is a lead, not evidence."""
-    engine, recording = Engine(model, profile), as_recording(questioned)
     path, enrolled = (None, gallery) if isinstance(gallery, Gallery) else (gallery, load_gallery(gallery))
+    engine, recording = Engine(maker(enrolled.model_sha256, model), profile), as_recording(questioned)
     if enrolled.model_sha256 != engine.model.sha256:
         raise InputError(f"{path or 'The gallery'}: was made with another model than {engine.model.name}. Enrol again.")
     if top < 1:

@@ -17,7 +17,7 @@ from lava_fvc.errors import InputError
 from lava_fvc.evidence.calibration import Calibrator
 from lava_fvc.evidence.scoring import Prepared, score_pairs
 from lava_fvc.evidence.trials import Labels, Trials, pair
-from lava_fvc.network.model import Model
+from lava_fvc.network.model import Model, ModelLike, maker
 from lava_fvc.settings import Settings
 
 Range = tuple[float, float | None]
@@ -152,11 +152,19 @@ def load_reference(reference: ReferenceLike, model: Model) -> Population | None:
         reference = bundled_reference(model)
         if not reference.is_file():
             return None
-    population = reference if isinstance(reference, Population) else _read(Path(reference), files.version_of(reference))
+    population = _opened(reference)
     if population.model_sha256 != model.sha256:
         name = "The reference" if isinstance(reference, Population) else reference
         raise InputError(f"{name}: was made with another model than {model.name}. Use that model, or rebuild it.")
     return population
+
+
+def model_for(reference: ReferenceLike, chosen: ModelLike) -> ModelLike:
+    return chosen if reference is None else maker(_opened(reference).model_sha256, chosen)
+
+
+def _opened(reference: files.PathLike | Population) -> Population:
+    return reference if isinstance(reference, Population) else _read(Path(reference), files.version_of(reference))
 
 
 @lru_cache(maxsize=4)

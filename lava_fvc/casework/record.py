@@ -23,7 +23,7 @@ from lava_fvc.casework.comparison import Comparison, compare
 from lava_fvc.errors import InputError, LavaFvcError, OutputError
 from lava_fvc.evidence.verbal import Scale
 from lava_fvc.hardware.profiles import ProfileLike
-from lava_fvc.network.model import ModelLike, load_model
+from lava_fvc.network.model import ModelLike, load_model, maker
 
 _KIND = "case record"
 _TOLERANCE = 1e-6
@@ -162,10 +162,8 @@ def _verify(record: Path, contents: dict[str, Any], model: ModelLike, profile: P
         )
         options = {name: exhibit[name] for name in ("channel", "allow_damaged")}
         recordings.append(Recording(audio, selection=selection, noise_clip=locate(exhibit["noise_clip"]), **options))
-    model, reference = (
-        model or locate(contents["model"]) or recorded["model"]["name"],
-        locate(contents["reference"]),
-    )
+    model = maker(recorded["model"]["sha256"], model or locate(contents["model"])) or recorded["model"]["name"]
+    reference = locate(contents["reference"])
     notes += [
         f"{k} was {v}, and is now {_software().get(k)}."
         for k, v in contents["software"].items()

@@ -14,7 +14,7 @@ from lava_fvc import files
 from lava_fvc.audio.recording import Audio, Recording, as_recording
 from lava_fvc.casework.comparison import NO_REFERENCE
 from lava_fvc.casework.engine import Engine
-from lava_fvc.casework.population import Population, ReferenceLike, load_reference
+from lava_fvc.casework.population import Population, ReferenceLike, load_reference, model_for
 from lava_fvc.casework.voices import Voice, hear_all, left_out
 from lava_fvc.corpora.manifest import listed_path
 from lava_fvc.corpora.trial_lists import read_trial_list, write_scores
@@ -59,7 +59,7 @@ def score(
 
     Paths in a file are relative to ``root``, else to the file. ``output`` gets ``known questioned score log10_lr``.
     """
-    engine = Engine(model, profile)
+    engine = Engine(model_for(reference, model), profile)
     population = load_reference(reference, engine.model)
     names, recordings, index = _from_pairs(trials) if isinstance(trials, list) else _from_file(Path(trials), root)
     settings = [each for each in (trials, reference) if not isinstance(each, list | Population)]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +23,9 @@ from lava_fvc.network.simulation import Outcome
 from lava_fvc.parallel import can_fork, cores, map_in_forks, map_in_threads
 from lava_fvc.progress import progress
 
+Result = TypeVar("Result")
 _WORTH_FORKING = 64
+_BATCH = 10
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,11 @@ def voiceprint(audio: Audio, *, model: ModelLike = None, profile: ProfileLike = 
 
 def listen(speech: Speech, engine: Engine) -> np.ndarray:
     """Run the network, and refuse a result that is not a voice's."""
-    outcome = engine.run(speech.frames())
-    if cause := not_a_voice(outcome, speech, engine.model):
+    return _accepted(engine.run(speech.frames()), speech, engine.model)
+
+
+def _accepted(outcome: Outcome, speech: Speech, model: Model) -> np.ndarray:
+    if cause := not_a_voice(outcome, speech, model):
         raise AudioError(f"{speech.recording.name}: {cause}.")
     return outcome.voiceprint
 
@@ -57,9 +64,23 @@ def not_a_voice(outcome: Outcome, speech: Speech, model: Model) -> str | None:
 
 def hear(recording: Recording, engine: Engine) -> Voice | AudioError:
     """A recording's voice, or the reason why it has none."""
+    return hear_some([recording], engine)[0]
+
+
+def hear_some(recordings: Sequence[Recording], engine: Engine) -> list[Voice | AudioError]:
+    """``hear`` for a few recordings, which go through the network together."""
+
+    def voice(speech: Speech, outcome: Outcome) -> Voice:
+        return Voice(_accepted(outcome, speech, engine.model), speech.quality, speech.recording.sha256())
+
+    found = [_or_error(find_speech, recording, engine.model.network.front_end) for recording in recordings]
+    outcomes = iter(engine.run_all([each.frames() for each in found if isinstance(each, Speech)]))
+    return [_or_error(voice, each, next(outcomes)) if isinstance(each, Speech) else each for each in found]
+
+
+def _or_error(function: Callable[..., Result], *arguments: object) -> Result | AudioError:
     try:
-        speech = find_speech(recording, engine.model.network.front_end)
-        return Voice(listen(speech, engine), speech.quality, recording.sha256())
+        return function(*arguments)
     except AudioError as error:
         return AudioError(str(error))  # Without the traceback, which would hold on to the audio.
 
@@ -71,18 +92,23 @@ def hear_all(
     if scheduler:
         from lava_fvc.casework.cluster import map_on_cluster
 
-        results = map_on_cluster(hear, recordings, engine, scheduler)
+        results = map_on_cluster(hear_some, recordings, engine, scheduler)
     elif len(recordings) >= _WORTH_FORKING and cores() > 1 and can_fork():
         results = _in_forks(recordings, engine)
     else:
-        results = map_in_threads(partial(hear, engine=engine), recordings, engine.workers)
-    yield from progress("Voiceprints", results, total=len(recordings))
+        results = map_in_threads(partial(hear_some, engine=engine), _batches(recordings, engine), engine.workers)
+    yield from progress("Voiceprints", chain.from_iterable(results), total=len(recordings))
 
 
-def _in_forks(recordings: Sequence[Recording], engine: Engine) -> Iterator[Voice | AudioError]:
-    yield hear(recordings[0], engine)  # The workers inherit the libraries and kernels that this loads.
+def _in_forks(recordings: Sequence[Recording], engine: Engine) -> Iterator[list[Voice | AudioError]]:
+    yield hear_some(recordings[:1], engine)  # The workers inherit the libraries and kernels that this loads.
     with engine.shared_with_forks():
-        yield from map_in_forks(partial(hear, engine=engine), recordings[1:], engine.workers)
+        yield from map_in_forks(partial(hear_some, engine=engine), _batches(recordings[1:], engine), engine.workers)
+
+
+def _batches(recordings: Sequence[Recording], engine: Engine) -> list[Sequence[Recording]]:
+    size = min(max(len(recordings) // (4 * engine.workers), 1), _BATCH)
+    return [recordings[start : start + size] for start in range(0, len(recordings), size)]
 
 
 def left_out(results: Sequence[Voice | AudioError]) -> list[str]:

@@ -42,7 +42,7 @@ class Counts:
 
 
 def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
-    """Run one recording. The result has the encoder, each layer, and then each plastic layer."""
+    """Run one recording. The result has the encoder, each layer, each lateral layer and each plastic one."""
     stages = [Counts(name, size) for name, size in zip(network.names, network.sizes, strict=True)]
     for stage, layer in zip(stages[1:], network.layers, strict=True):
         weight_bytes, state_bytes = (1, 8) if isinstance(layer, Layer) else (4, 4)
@@ -52,6 +52,8 @@ def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
     plastic = [
         Counts(name, footprint_bytes=4 * a * b) for name, (a, b) in zip(network.plastic_names, shapes, strict=True)
     ]
+    synapses = [sum(a * b for a, b in each.pairs(network.sizes)) for each in network.lateral]
+    lateral = [Counts(name, footprint_bytes=4 * n) for name, n in zip(network.lateral_names, synapses, strict=True)]
     fan_outs = [np.count_nonzero(layer.weights, axis=(0, 2)) for layer in network.layers]
     simulation, earlier = Simulation(network), [np.zeros(each.rule.delay, np.int64) for each in network.plastic]
     for block in frames:
@@ -66,6 +68,10 @@ def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
             else:
                 stage.multiply_accumulates += operations
             stage.dense_ops += len(block) * layer.weights.size
+        for stage, each, size in zip(lateral, network.lateral, synapses, strict=True):
+            firing = [np.count_nonzero(own, axis=1) for own in spikes]
+            stage.stdp_updates += sum(int(a @ b) for a, b in each.pairs(firing))
+            stage.dense_ops += len(block) * size
         fired = np.count_nonzero(spikes[-1], axis=1)
         for index, (stage, (post, pre)) in enumerate(zip(plastic, shapes, strict=True)):
             rule = network.plastic[index].rule
@@ -75,10 +81,19 @@ def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
             stage.stdp_updates += int(fired @ active[: len(block)] if rule.coincidence_only else fired.sum() * pre)
             stage.stdp_updates += int(active[rule.delay :].sum() * post) if rule.depression else 0
             stage.dense_ops += len(block) * post * pre
-    return stages + plastic
+    return stages + lateral + plastic
 
 
 def filter_bank_ops_per_s(front_end: FrontEnd) -> float:
     """Multiply-adds for the window, a real FFT (n log2 n), the squares and the mel filters. From sizes, not counted."""
     size = front_end.window
     return float(size * (2 + np.log2(size)) + np.count_nonzero(filters(front_end))) / front_end.step_s
+
+
+def readout_ops(network: Network) -> int:
+    """Multiply-adds per recording, from whole weight changes to the voiceprint. From sizes, not counted."""
+    lateral = (
+        each.neurons * each.rank * (each.neurons + each.rank) + each.doublings * each.rank**3 + each.weights.size
+        for each in network.lateral
+    )
+    return sum(lateral) + sum(each.projection.weights.size for each in network.plastic)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lava_fvc.hardware.profiles import Profile
-from lava_fvc.network.description import Layer, Network
+from lava_fvc.network.description import Lateral, Layer, Network, Plasticity
 
 
 @dataclass(frozen=True)
@@ -83,16 +83,13 @@ def map_network(network: Network, profile: Profile) -> Mapping:
             stages.append(_Stage(name, layer.neurons, layer.weights[..., 0].size, layer.weights[..., 0].size, source))
             violations += _format_violations(name, layer, profile)
     leaving = set[int]()
-    for name, rule in zip(network.plastic_names, (each.rule for each in network.plastic), strict=True):
+    for name, rule in network.rules.items():
         if profile.plasticity == "chip" and network.chip_can_learn(rule):
-            pre, relay = sizes[rule.pre], f"{name} relay"
-            stages += [
-                _Stage(relay, pre + 1, 1, pre, names[rule.pre]),
-                _Stage(name, sizes[-1], pre + 1, pre + 1, relay),
-            ]
-            violations += _over(relay, "delay in steps", rule.delay, profile.limits.max_delay_steps)
+            stages += _learning_stages(name, rule, network)
+            if not isinstance(rule, Lateral):
+                violations += _over(f"{name} relay", "delay in steps", rule.delay, profile.limits.max_delay_steps)
             continue
-        leaving |= {rule.pre, len(network.layers)}
+        leaving |= set(rule.among if isinstance(rule, Lateral) else (rule.pre, len(network.layers)))
         if not profile.features.learning:
             host[name] = "the target cannot learn"
         else:
@@ -106,6 +103,17 @@ def map_network(network: Network, profile: Profile) -> Mapping:
         violations += _over("network", "output channels", outputs, profile.limits.outputs)
         violations += _over("network", "cores", len(cores), profile.limits.cores)
     return Mapping(cores, host, violations)
+
+
+def _learning_stages(name: str, rule: Plasticity | Lateral, network: Network) -> list[_Stage]:
+    names, sizes = network.names, network.sizes
+    if isinstance(rule, Lateral):
+        return [
+            _Stage(f"{name}, {names[pre]} to {names[post]}", sizes[post], sizes[pre], sizes[pre], names[pre])
+            for pre, post in rule.pairs(range(len(names)))
+        ]
+    pre, relay = sizes[rule.pre], f"{name} relay"
+    return [_Stage(relay, pre + 1, 1, pre, names[rule.pre]), _Stage(name, sizes[-1], pre + 1, pre + 1, relay)]
 
 
 def _place(stages: list[_Stage], profile: Profile, violations: list[Violation]) -> list[Core]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from itertools import combinations_with_replacement
+from typing import Annotated, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,10 +14,13 @@ import numpy as np
 from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.errors import InputError
 from lava_fvc.network.encoders import Encoder
+from lava_fvc.network.kernels import tiled
 from lava_fvc.settings import Settings, Whole
 
 MAX_DELAY = 63
+MAX_AMONG = 4
 Delay = Annotated[int, msgspec.Meta(ge=1, le=MAX_DELAY)]
+Item = TypeVar("Item")
 Impulse = Annotated[int, msgspec.Meta(ge=0, le=127)]
 
 
@@ -88,9 +93,8 @@ class Layer(Synapses):
         return self.bias_mant.astype(np.int32) << self.bias_exp
 
     @cached_property
-    def half_weights(self) -> np.ndarray:
-        """The kernel's layout: half of each weight, with one row of all taps for each input."""
-        return np.ascontiguousarray((self.weights >> 1).astype(np.int8).transpose(1, 0, 2)).reshape(self.inputs, -1)
+    def tiles(self) -> np.ndarray:
+        return tiled(np.hstack(list(self.weights >> 1)), graded=self.graded)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,13 +160,63 @@ class PlasticLayer:
 
 
 @dataclass(frozen=True, eq=False)
+class Lateral:
+    """Plastic synapses between every two neurons of the populations ``among``, and their readout.
+
+    The rule is Eq. 3 with no delay. With ``s`` for those populations' spikes and then a 1, ``B`` for ``basis``
+    with ``basis_bias`` as a last row, and ``D`` for the diagonal matrix of ``basis_scale``::
+
+        change += outer(s(t), s(t))
+        Y(0) = D B' change B D, scaled to a Frobenius norm of 1
+        Y(k) = 2 Y(k-1) - Y(k-1) Y(k-1)                    for k up to ``doublings``
+        voiceprint = (round(LATERAL_UNIT * upper triangle of the mean of all Y) @ weights) * scale + offset
+
+    Each round doubles the small eigenvalues and spares the large, so the mean is close to a matrix logarithm:
+    faint patterns of firing together count nearly as much as strong ones. ``basis`` and ``weights`` are int8.
+    """
+
+    among: tuple[int, ...]
+    basis: np.ndarray
+    basis_bias: np.ndarray
+    basis_scale: np.ndarray
+    doublings: int
+    weights: np.ndarray
+    scale: np.ndarray
+    offset: np.ndarray
+
+    def __post_init__(self) -> None:
+        shapes = (self.basis.shape[1:], self.basis_bias.shape, self.weights.shape)
+        if shapes != ((self.rank,), (self.rank,), (self.rank * (self.rank + 1) // 2, self.size)):
+            raise InputError("A lateral layer's basis and readout do not fit one another.")
+        if not (0 < len(self.among) <= MAX_AMONG and 0 <= self.doublings <= 16):
+            raise InputError(f"A lateral layer joins up to {MAX_AMONG} populations, with up to 16 doublings.")
+
+    @property
+    def neurons(self) -> int:
+        return len(self.basis)
+
+    @property
+    def rank(self) -> int:
+        return len(self.basis_scale)
+
+    @property
+    def size(self) -> int:
+        return len(self.offset)
+
+    def pairs(self, by_population: Sequence[Item]) -> list[tuple[Item, Item]]:
+        """Each block of synapses, as its two populations' items. The rule is symmetric, so one direction will do."""
+        return list(combinations_with_replacement([by_population[population] for population in self.among], 2))
+
+
+@dataclass(frozen=True, eq=False)
 class Network:
-    """Front end, encoder, a chain of layers, and one or more plastic layers."""
+    """Front end, encoder, a chain of layers, and plastic synapses. The lateral ones begin the voiceprint."""
 
     front_end: FrontEnd
     encoder: Encoder
     layers: tuple[Layer | RateLayer, ...]
     plastic: tuple[PlasticLayer, ...]
+    lateral: tuple[Lateral, ...] = ()
 
     def __post_init__(self) -> None:
         sizes = self.sizes
@@ -170,6 +224,8 @@ class Network:
             [layer.inputs for layer in self.layers] != sizes[:-1]
             or any(each.rule.pre >= len(self.layers) for each in self.plastic)
             or any(each.projection.change_shape != (sizes[-1], sizes[each.rule.pre]) for each in self.plastic)
+            or any(not 0 <= population < len(sizes) for each in self.lateral for population in each.among)
+            or any(each.neurons != sum(sizes[population] for population in each.among) for each in self.lateral)
             or self.encoder.needs_waveform != self.front_end.waveform
         ):
             raise InputError("The network's front end, encoder, layers and readouts do not fit one another.")
@@ -188,13 +244,25 @@ class Network:
         return [f"plastic {index}" for index in range(1, len(self.plastic) + 1)]
 
     @property
+    def lateral_names(self) -> list[str]:
+        return [f"lateral {index}" for index in range(1, len(self.lateral) + 1)]
+
+    @property
     def spiking(self) -> bool:
         return all(isinstance(layer, Layer) for layer in self.layers)
 
     @property
     def voiceprint_size(self) -> int:
-        return sum(each.projection.size for each in self.plastic)
+        return sum(each.size for each in self.lateral) + sum(each.projection.size for each in self.plastic)
 
-    def chip_can_learn(self, rule: Plasticity) -> bool:
+    @property
+    def rules(self) -> dict[str, Plasticity | Lateral]:
+        """Every set of plastic synapses, by name."""
+        rules: list[Plasticity | Lateral] = [*self.lateral, *(each.rule for each in self.plastic)]
+        return dict(zip(self.lateral_names + self.plastic_names, rules, strict=True))
+
+    def chip_can_learn(self, rule: Plasticity | Lateral) -> bool:
         """Whether a rule counts coincidences of binary spikes, which is what 8-bit synapses on a chip can hold."""
+        if isinstance(rule, Lateral):
+            return not (0 in rule.among and self.encoder.graded)
         return rule.coincidence_only and not (rule.pre == 0 and self.encoder.graded)

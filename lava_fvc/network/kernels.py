@@ -8,24 +8,42 @@ from __future__ import annotations
 import numpy as np
 
 from lava_fvc.jit import kernel
+from lava_fvc.network.lanes import load, pair_sums, repeat, store, widen, zeros
 
 UNITY = 4096  # Decays are fractions of this.
 STATE_SHIFT = 6  # Input and threshold are shifted left by this many bits.
 STATE_LIMIT = 1 << 23
 _SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
+TILE = 64  # Columns of weights that are summed at once. In bytes, it is a cache line.
+_PAIRED = 2 * TILE
+_CHUNK = 16  # Steps that use a tile while it is in the level 1 cache.
+_GRAM_ROWS, _GRAM_COLUMNS = 4, 32
+
+
+def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
+    """The kernels' layout of 8-bit weights of shape (inputs, columns): tiles of ``TILE`` columns, padded with zeros.
+
+    For graded spikes, the weights of each two inputs alternate.
+    """
+    together = 1 + graded
+    padded = np.pad(weights, ((0, -len(weights) % together), (0, -weights.shape[1] % TILE)))
+    blocks = padded.reshape(len(padded) // together, together, -1, TILE).transpose(2, 0, 3, 1)
+    room = np.empty(blocks.size + TILE, np.int8)
+    tiles = room[-room.ctypes.data % TILE :][: blocks.size].reshape(blocks.shape)
+    tiles[:] = blocks
+    return tiles
 
 
 @kernel
 def run_lif(
     inputs: np.ndarray,
-    half_weights: np.ndarray,
+    tiles: np.ndarray,
     delays: np.ndarray,
     weight_exp: int,
     bias: np.ndarray,
     du: int,
     dv: int,
     vth: int,
-    graded: bool,
     winner_take_all: bool,
     pending: np.ndarray,
     u: np.ndarray,
@@ -35,33 +53,28 @@ def run_lif(
 ) -> np.ndarray:
     """Advance a layer of synapses and neurons; see ``Layer`` for the equations.
 
-    ``half_weights`` has shape (inputs, taps * neurons). Row ``k`` of ``pending`` is the input that arrives
-    ``k`` steps after the block begins. The traces are filled if they have rows.
+    ``tiles`` holds half of each weight, with all taps side by side. Row ``k`` of ``pending`` is the input that
+    arrives ``k`` steps after the block begins. The traces are filled if they have rows.
     """
     steps, neurons, depth = len(inputs), len(u), len(pending)
     spikes = np.empty((steps, neurons), np.int8)
-    events = np.empty(inputs.shape[1] + 8, np.int32)
-    total, short = np.empty(half_weights.shape[1], np.int32), np.empty(half_weights.shape[1], np.int16)
-    left, right = np.int32(1 + max(weight_exp, 0)), np.int32(max(-weight_exp, 0))
+    totals = np.empty((_CHUNK, len(tiles) * TILE), np.int32)
+    left, right, now = np.int32(1 + max(weight_exp, 0)), np.int32(max(-weight_exp, 0)), 0
     for step in range(steps):
-        arriving = pending[step % depth]
+        if step % _CHUNK == 0:
+            totals[:] = 0
+            add_weighted(inputs[step : step + _CHUNK], tiles, totals)
+        arriving = pending[now]
         _integrate(arriving, bias, UNITY - 1 - du, UNITY - dv, u, v)
         arriving[:] = 0
         _fire(v, np.int32(vth << STATE_SHIFT), winner_take_all, spikes[step])
         if len(u_trace):
             u_trace[step], v_trace[step] = u, v
-
-        count = _list_events(inputs[step], events)
-        total[:] = 0
-        if graded:
-            _add_graded(half_weights, events[:count], inputs[step], total)
-        else:
-            for start in range(0, count, _SHORT_SUM):
-                _add_binary(half_weights, events[start : min(start + _SHORT_SUM, count)], short, total)
         for tap in range(len(delays)):
-            target, part = pending[(step + delays[tap]) % depth], total[tap * neurons : (tap + 1) * neurons]
+            target, part = pending[_wrapped(now + delays[tap], depth)], totals[step % _CHUNK, tap * neurons :]
             for j in range(neurons):
                 target[j] += np.int32(part[j] << left) >> right
+        now = _wrapped(now + 1, depth)
     ring = pending.copy()
     for row in range(depth):
         pending[row] = ring[(steps + row) % depth]
@@ -84,7 +97,7 @@ def run_stdp(
 
     ``pre`` and ``post`` begin with the ``delay`` steps that came before the block.
     """
-    events, keep = np.empty(post.shape[1] + 8, np.int32), UNITY - decay
+    events, keep = np.empty(post.shape[1] + 1, np.int32), UNITY - decay
     for step in range(delay, len(pre)):
         _advance_trace(pre_trace, keep, potentiation, pre[step - delay])
         for k in events[: _list_events(post[step], events)]:
@@ -100,18 +113,74 @@ def run_stdp(
 
 
 @kernel
+def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    """``totals += spikes @ weights``. ``totals`` is int32, and as wide as the tiles."""
+    for start in range(0, len(spikes), _CHUNK):
+        if tiles.shape[3] == 2:
+            _add_graded(spikes[start : start + _CHUNK], tiles, totals[start:])
+        else:
+            _add_binary(spikes[start : start + _CHUNK], tiles, totals[start:])
+
+
+@kernel
+def gram(rows: np.ndarray, width: int) -> np.ndarray:
+    """``part.T @ part`` in float64, where ``part`` is the first ``width`` columns of ``rows``.
+
+    Unlike BLAS, it rounds alike on every processor and starts no threads.
+    """
+    size = -(-width // _GRAM_COLUMNS) * _GRAM_COLUMNS
+    result, part = np.zeros((size, size)), np.zeros((_SHORT_SUM, size))[: len(rows)]
+    for start in range(0, len(rows), _SHORT_SUM):
+        count = min(_SHORT_SUM, len(rows) - start)
+        for row in range(count):
+            source, target = rows[start + row], part[row]
+            for j in range(width):
+                target[j] = source[j]
+        for i in range(0, size, _GRAM_ROWS):
+            for j in range(0, i + 1, _GRAM_COLUMNS):
+                _add_gram_block(part, count, i, j, result)
+    whole = np.empty((width, width))
+    for i in range(width):
+        for j in range(i + 1):
+            whole[i, j] = whole[j, i] = result[i, j]
+    return whole
+
+
+@kernel
 def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray:
     """``round(values * scale) @ weights`` in integers, so that a voiceprint is the same on every processor."""
-    rows = np.empty(len(values), np.int16)
+    rows = np.zeros(len(values) + 3, np.int16)
     for i in range(len(values)):
         rows[i] = min(max(np.rint(values[i] * scale), -32767), 32767)
     result, partial = np.zeros(weights.shape[1], np.int64), np.empty(weights.shape[1], np.int32)
-    events = np.arange(len(rows)).astype(np.int32)
-    for start in range(0, len(rows), _SHORT_SUM):
+    last = len(values) - 1
+    for start in range(0, len(values), _SHORT_SUM):
         partial[:] = 0
-        _add_graded(weights, events[start : start + _SHORT_SUM], rows, partial)
+        for i in range(start, min(start + _SHORT_SUM, len(values)), 4):
+            a, b, c, d = weights[i], weights[min(i + 1, last)], weights[min(i + 2, last)], weights[min(i + 3, last)]
+            w, x, y, z = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+            for j in range(len(partial)):
+                partial[j] += w * a[j] + x * b[j] + y * c[j] + z * d[j]
         result += partial
     return result
+
+
+@kernel
+def _add_gram_block(part: np.ndarray, count: int, i: int, j: int, result: np.ndarray) -> None:
+    size = len(result)
+    at = i * size + j
+    a, b = load(result, at, _GRAM_COLUMNS), load(result, at + size, _GRAM_COLUMNS)
+    c, d = load(result, at + 2 * size, _GRAM_COLUMNS), load(result, at + 3 * size, _GRAM_COLUMNS)
+    for row in range(0, count * size, size):
+        line = load(part, row + j, _GRAM_COLUMNS)
+        a += line * repeat(load(part, row + i, 1), _GRAM_COLUMNS)
+        b += line * repeat(load(part, row + i + 1, 1), _GRAM_COLUMNS)
+        c += line * repeat(load(part, row + i + 2, 1), _GRAM_COLUMNS)
+        d += line * repeat(load(part, row + i + 3, 1), _GRAM_COLUMNS)
+    store(result, at, a)
+    store(result, at + size, b)
+    store(result, at + 2 * size, c)
+    store(result, at + 3 * size, d)
 
 
 @kernel
@@ -152,58 +221,57 @@ def _fire(v: np.ndarray, threshold: np.int32, winner_take_all: bool, spikes: np.
 
 
 @kernel
+def _wrapped(row: int, depth: int) -> int:
+    return row - depth if row >= depth else row
+
+
+@kernel
+def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    steps, pairs, width = len(spikes), tiles.shape[1], totals.shape[1]
+    values = np.zeros((steps + 1, 2 * pairs), np.int16)
+    for step in range(steps):
+        source, target = spikes[step], values[step]
+        for i in range(len(source)):
+            target[i] = source[i]
+    for tile in range(len(tiles)):
+        # Two steps at once share the widening of the weights.
+        for step in range(0, steps, 2):
+            first, second = zeros(TILE, np.int32), zeros(TILE, np.int32)
+            for pair in range(pairs):
+                weights = widen(load(tiles, (tile * pairs + pair) * _PAIRED, _PAIRED), np.int32)
+                at = 2 * (step * pairs + pair)
+                first += pair_sums(weights * widen(repeat(load(values, at, 2), _PAIRED), np.int32))
+                second += pair_sums(weights * widen(repeat(load(values, at + 2 * pairs, 2), _PAIRED), np.int32))
+            at = step * width + tile * TILE
+            store(totals, at, load(totals, at, TILE) + first)
+            if step + 1 < steps:
+                store(totals, at + width, load(totals, at + width, TILE) + second)
+
+
+@kernel
+def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    (steps, inputs), width = spikes.shape, totals.shape[1]
+    events, counts = np.empty((steps, inputs + 1), np.uint32), np.empty(steps, np.int64)
+    for step in range(steps):
+        counts[step] = _list_events(spikes[step], events[step])
+    for tile in range(len(tiles)):
+        for step in range(steps):
+            for start in range(0, counts[step], _SHORT_SUM):
+                short = zeros(TILE, np.int16)
+                for event in range(start, min(start + _SHORT_SUM, counts[step])):
+                    row = tile * inputs + events[np.uint64(step), np.uint64(event)]
+                    short += widen(load(tiles, row * TILE, TILE), np.int16)
+                at = step * width + tile * TILE
+                store(totals, at, load(totals, at, TILE) + widen(short, np.int32))
+
+
+@kernel
 def _list_events(values: np.ndarray, events: np.ndarray) -> int:
     count = np.uint64(0)
     for i in range(len(values)):
         events[count] = i
         count += np.uint64(values[i] != 0)
     return np.int64(count)  # type: ignore[return-value]
-
-
-@kernel
-def _add_binary(weights: np.ndarray, events: np.ndarray, short: np.ndarray, total: np.ndarray) -> None:
-    short[:] = 0
-    whole = len(events) // 8 * 8
-    for e in range(0, whole, 8):
-        a, b, c, d = (
-            weights[events[e]],
-            weights[events[e + 1]],
-            weights[events[e + 2]],
-            weights[events[e + 3]],
-        )
-        f, g, h, k = (
-            weights[events[e + 4]],
-            weights[events[e + 5]],
-            weights[events[e + 6]],
-            weights[events[e + 7]],
-        )
-        for j in range(len(short)):
-            short[j] += a[j] + b[j] + c[j] + d[j] + f[j] + g[j] + h[j] + k[j]
-    for e in range(whole, len(events)):
-        a = weights[events[e]]
-        for j in range(len(short)):
-            short[j] += a[j]
-    for j in range(len(short)):
-        total[j] += short[j]
-
-
-@kernel
-def _add_graded(weights: np.ndarray, events: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
-    whole = len(events) // 4 * 4
-    for e in range(0, whole, 4):
-        a, b, c, d = (
-            weights[events[e]],
-            weights[events[e + 1]],
-            weights[events[e + 2]],
-            weights[events[e + 3]],
-        )
-        w, x, y, z = values[events[e]], values[events[e + 1]], values[events[e + 2]], values[events[e + 3]]
-        for j in range(len(total)):
-            total[j] += w * a[j] + x * b[j] + y * c[j] + z * d[j]
-    for e in range(whole, len(events)):
-        a, w = weights[events[e]], values[events[e]]
-        for j in range(len(total)):
-            total[j] += w * a[j]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,10 +15,10 @@ import numpy as np
 from lava_fvc import files, storage
 from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.evidence.scoring import Scorer
-from lava_fvc.network.description import Layer, Network, Plasticity, PlasticLayer, Projection, RateLayer
+from lava_fvc.network.description import Lateral, Layer, Network, Plasticity, PlasticLayer, Projection, RateLayer
 from lava_fvc.network.encoders import Encoder
 from lava_fvc.network.speech_check import SpeechCheck
-from lava_fvc.settings import bundled_or_file
+from lava_fvc.settings import bundled, bundled_or_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,8 @@ class Model:
             {"rule": each.rule, "projection": take_apart(each.projection, f"projection{index}")}
             for index, each in enumerate(network.plastic)
         ]
+        if network.lateral:  # Without the key, a model of format 1 keeps its identity when it is saved again.
+            fields["lateral"] = [take_apart(each, f"lateral{index}") for index, each in enumerate(network.lateral)]
         fields |= {name: take_apart(getattr(self, name), name) for name in ("scorer", "speech_check")}
         return fields, arrays
 
@@ -77,6 +80,14 @@ def load_model(model: ModelLike = None) -> Model:
     return _read(path, files.version_of(path))
 
 
+def maker(sha256: str, chosen: ModelLike) -> ModelLike:
+    """The model for a stored file that names ``sha256``: the chosen one, else the earlier default that made it."""
+    if chosen or sha256[:12] not in bundled(storage.DATA, ".safetensors"):
+        return chosen
+    logging.getLogger(__name__).warning(f"Using {sha256[:12]}, the earlier default model that this file was made with.")
+    return sha256[:12]
+
+
 @lru_cache(maxsize=4)
 def _read(path: Path, version: object) -> Model:
     with storage.load(path, "model") as stored:
@@ -84,16 +95,14 @@ def _read(path: Path, version: object) -> Model:
 
         def build(kind: Any, prefix: str, values: dict[str, Any]) -> Any:
             arrays = {key.partition(".")[2]: v for key, v in stored.arrays.items() if key.startswith(f"{prefix}.")}
-            return kind(**values, **arrays)
+            tuples = {key: tuple(values[key]) for key in ("delays", "among") if key in values}
+            return kind(**values | tuples, **arrays)
 
         layer_type = Layer if fields["spiking"] else RateLayer
         network = Network(
             msgspec.convert(fields["front_end"], FrontEnd),
             msgspec.convert(fields["encoder"], Encoder),
-            tuple(
-                build(layer_type, f"layer{index}", values | {"delays": tuple(values["delays"])})
-                for index, values in enumerate(fields["layers"])
-            ),
+            tuple(build(layer_type, f"layer{index}", values) for index, values in enumerate(fields["layers"])),
             tuple(
                 PlasticLayer(
                     msgspec.convert(each["rule"], Plasticity),
@@ -101,6 +110,7 @@ def _read(path: Path, version: object) -> Model:
                 )
                 for index, each in enumerate(fields["plastic"])
             ),
+            tuple(build(Lateral, f"lateral{index}", values) for index, values in enumerate(fields.get("lateral", ()))),
         )
         scorer = build(Scorer, "scorer", fields["scorer"])
         check = build(SpeechCheck, "speech_check", fields["speech_check"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from lava_fvc.network.description import Network
 from lava_fvc.network.encoders import EncoderState
+from lava_fvc.network.lateral import LateralState, read_lateral
 from lava_fvc.network.state import LayerState, PlasticState, read_out, start
 
 
@@ -45,6 +46,7 @@ class Simulation:
         self.plastic = [
             PlasticState(each.rule, *each.projection.change_shape, spiking=network.spiking) for each in network.plastic
         ]
+        self.lateral = [LateralState(each, graded_input=network.encoder.graded) for each in network.lateral]
 
     def advance(self, frames: np.ndarray) -> Activity:
         spikes = [self.encoder(frames)]
@@ -57,10 +59,13 @@ class Simulation:
     def learn(self, spikes: list[np.ndarray]) -> None:
         for state in self.plastic:
             state(spikes[state.rule.pre], spikes[-1])
+        for lateral in self.lateral:
+            lateral([spikes[population] for population in lateral.layer.among])
 
     def voiceprint(self) -> np.ndarray:
         parts = zip(self.network.plastic, self.plastic, strict=True)
-        return np.concatenate([read_out(each.projection, state.change, state.counts) for each, state in parts])
+        plastic = [read_out(each.projection, state.change, state.counts) for each, state in parts]
+        return np.concatenate([*(read_lateral(state.layer, state.change) for state in self.lateral), *plastic])
 
 
 def simulate(network: Network, frames: Iterable[np.ndarray], *, record: bool = False) -> Outcome:

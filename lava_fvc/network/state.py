@@ -30,14 +30,13 @@ class LayerState:
             self.currents, self.voltages = np.empty((2, len(spikes), layer.neurons), np.int32)
         return kernels.run_lif(
             _as_spikes(spikes, layer.inputs),
-            layer.half_weights,
+            layer.tiles,
             self._delays,
             layer.weight_exp,
             layer.bias,
             layer.du,
             layer.dv,
             layer.vth,
-            layer.graded,
             layer.winner_take_all,
             self.pending,
             self.u,
@@ -99,16 +98,12 @@ def propagate(layers: Sequence[Layer | RateLayer], spikes: np.ndarray) -> list[n
     return populations
 
 
-def learn_recording(
-    layers: Sequence[Layer | RateLayer], rules: Sequence[Plasticity], spikes: np.ndarray
-) -> list[PlasticState]:
-    """The plastic synapses under each rule, after a whole recording's encoder spikes."""
-    populations, states = propagate(layers, spikes), []
-    for rule in rules:
-        pre, post = populations[rule.pre], populations[-1]
-        states.append(PlasticState(rule, post.shape[1], pre.shape[1], spiking=isinstance(layers[-1], Layer)))
-        states[-1](pre, post)
-    return states
+def learn_recording(rule: Plasticity, populations: Sequence[np.ndarray]) -> PlasticState:
+    """The plastic synapses after a whole recording, from what ``propagate`` gives."""
+    pre, post = populations[rule.pre], populations[-1]
+    state = PlasticState(rule, post.shape[1], pre.shape[1], spiking=post.dtype.kind != "f")
+    state(pre, post)
+    return state
 
 
 def normalised_rows(change: np.ndarray, counts: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from lava_fvc.audio import channel
 from lava_fvc.audio.channel import Channel
-from lava_fvc.audio.filterbank import FULL_SCALE, UNITS_PER_DB
+from lava_fvc.audio.filterbank import FULL_SCALE, UNITS_PER_DB, FrontEnd
 from lava_fvc.audio.recording import Recording
 from lava_fvc.audio.speech import load_samples
 from lava_fvc.corpora.layouts import audio_files
@@ -18,6 +19,9 @@ from lava_fvc.jit import kernel
 # ADPCM, AAC and G.722 are left out, so that they can test conditions that training never saw.
 _TELEPHONE_CODECS = {"gsm": 0.45, "amr": 0.2, "alaw": 0.15, "mulaw": 0.15, None: 0.05}
 _WIDE_CODECS = {"mp3": 0.08, "opus": 0.08, None: 0.84}
+_PITCH_STEP = 0.005
+_ENVELOPE_HZ = 110
+_RESOLVED_HZ = (1200, 2400)
 _POWER = (10 ** (np.arange(FULL_SCALE + 1) / UNITS_PER_DB / 10) - 1).astype(np.float32)
 
 
@@ -102,6 +106,27 @@ def refresh(
     gain = response(4) * 10 ** (uniform(-1.2, 0.3) - cut_db / 10 * sometimes(0.2))
     settings = (array.astype(np.float32) for array in (noise_gain, babble_gain[:, 0], echo, gain))
     return _mix(levels, talkers, noise, rng.integers(1 << 30, size=(crops, 4)), _POWER, *settings)
+
+
+def shift_pitch(frames: np.ndarray, log_factors: np.ndarray, front_end: FrontEnd) -> np.ndarray:
+    """Move the harmonics of each crop of centred frames, and leave its spectral envelope where it is."""
+    maps = _pitch_maps(front_end)
+    chosen = np.clip(np.rint(log_factors / _PITCH_STEP).astype(int) + len(maps) // 2, 0, len(maps) - 1)
+    return np.rint(frames.astype(np.float32) @ maps[chosen]).astype(np.int16)
+
+
+@cache
+def _pitch_maps(front_end: FrontEnd) -> np.ndarray:
+    """One (bands, bands) matrix for each factor. Harmonics are what smoothing removes, where bands resolve them."""
+    hz, bands, same = front_end.centres_hz, np.arange(front_end.bands), np.eye(front_end.bands)
+    smooth = np.exp(-0.5 * ((hz[:, None] - hz) / _ENVELOPE_HZ) ** 2) * np.gradient(hz)
+    harmonics = np.interp(hz, _RESOLVED_HZ, (1, 0))[:, None] * (same - smooth / smooth.sum(axis=1, keepdims=True))
+    maps = []
+    for factor in np.exp(np.arange(-50, 51) * _PITCH_STEP):
+        distance = np.interp(hz / factor, hz, bands)[:, None] - bands
+        lanczos = np.sinc(distance) * np.sinc(distance / 4) * (np.abs(distance) < 4)
+        maps.append((same + (lanczos / lanczos.sum(axis=1, keepdims=True) - same) @ harmonics).T)
+    return np.array(maps, np.float32)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from lava_fvc.audio import channel, filterbank
 from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.network.encoders import EncoderState
-from lava_fvc.training.augment import Surroundings, refresh
+from lava_fvc.training.augment import Surroundings, refresh, shift_pitch
 from lava_fvc.training.pool import Pool
 from lava_fvc.training.preset import Preset
 
@@ -78,6 +78,8 @@ class Sampler:
         share = np.minimum(steps / pool.length[pieces, None], 1)
         inside, outside = (part.mean(axis=1, dtype=np.float32) for part in (levels[:, :steps], levels[:, steps:]))
         frames = filterbank.centre(levels[:, :steps], (share * inside + (1 - share) * outside)[:, None])
+        if spread := self._preset.augmentation.pitch_spread:
+            frames = shift_pitch(frames, rng.normal(0, spread, len(pieces)), front_end)
         low, width = rng.random((2, len(pieces), 1, 1))
         position = np.arange(front_end.bands) / front_end.bands
         return frames * ((position < low) | (position >= low + width * _MASKED_SHARE))

@@ -9,7 +9,7 @@ import msgspec
 
 from lava_fvc import files
 from lava_fvc.audio.filterbank import FrontEnd
-from lava_fvc.network.description import Delay, Plasticity
+from lava_fvc.network.description import MAX_AMONG, Delay, Plasticity
 from lava_fvc.network.encoders import Encoder
 from lava_fvc.network.learning import ForwardLearning
 from lava_fvc.settings import Count, Fraction, NotNegative, Positive, Settings, Whole, read_named
@@ -40,16 +40,34 @@ class PlasticPlan(Settings, frozen=True):
     shrinkage: Positive = 0.1
 
 
+class LateralPlan(Settings, frozen=True):
+    """Lateral synapses, read in a basis of ``rank`` patterns; see ``Lateral``. The rest is as in ``PlasticPlan``.
+
+    ``layers`` joins the last four layers or fewer, and gradients, if there are any, train its basis and readout.
+    Otherwise both are principal components.
+    """
+
+    among: Literal["layers", "encoder"] = "layers"
+    size: Count = 256
+    rank: Count = 64
+    doublings: Annotated[int, msgspec.Meta(ge=0, le=16)] = 5
+    weight: Positive = 1.0
+    shrinkage: Positive = 0.1
+
+
 class Augmentation(Settings, frozen=True):
     """Each speed makes a new speaker, stored once as it is and ``copies`` times through random channels.
 
     ``fresh`` adds noise, echo, microphone response and band limits to every crop as it is drawn. A corpus's
     weight multiplies how often its speakers are drawn, and its square root multiplies ``copies``.
+    ``pitch_spread`` is the deviation of the log of a factor that moves each crop's pitch and not its formants:
+    most speakers have one occasion, which makes their pitch look steadier than it is.
     """
 
     speeds: Annotated[tuple[Speed, ...], msgspec.Meta(min_length=1)] = (1.0,)
     copies: Whole = 2
     fresh: bool = True
+    pitch_spread: Annotated[float, msgspec.Meta(ge=0, le=0.2)] = 0.0
     corpus_weights: dict[str, Positive] = msgspec.field(default_factory=dict)
 
 
@@ -93,12 +111,14 @@ class BackEnd(Settings, frozen=True):
 class Preset(Settings, frozen=True):
     """The last of ``layers`` is the postsynaptic one. ``unit = "relu"`` makes the conventional twin.
 
-    ``readout = "rate"`` reads firing rates alone: the last layer becomes one neuron that always fires.
+    ``readout = "rate"`` reads firing rates alone: the last layer becomes one neuron that always fires, and
+    ``lateral`` is ignored.
     """
 
     name: str
     layers: Annotated[tuple[LayerPlan, ...], msgspec.Meta(min_length=1)]
     plastic: Annotated[tuple[PlasticPlan, ...], msgspec.Meta(min_length=1)]
+    lateral: tuple[LateralPlan, ...] = ()
     unit: Literal["lif", "relu"] = "lif"
     readout: Literal["stdp", "rate"] = "stdp"
     front_end: FrontEnd = msgspec.field(default_factory=FrontEnd)
@@ -130,6 +150,21 @@ class Preset(Settings, frozen=True):
         """The size of each population, starting with the encoder."""
         sizes = [self.encoder.channels(self.front_end), *(plan.neurons for plan in self.layers)]
         return sizes if self.readout == "stdp" else [*sizes[:-1], 1]
+
+    @property
+    def laterals(self) -> tuple[LateralPlan, ...]:
+        return self.lateral if self.readout == "stdp" else ()
+
+    @property
+    def trained_laterals(self) -> dict[int, LateralPlan]:
+        return {i: plan for i, plan in enumerate(self.laterals) if plan.among == "layers" and self.gradient.steps}
+
+    def among(self, plan: LateralPlan) -> tuple[int, ...]:
+        return (0,) if plan.among == "encoder" else tuple(range(1, len(self.sizes)))[-MAX_AMONG:]
+
+    def basis_shape(self, plan: LateralPlan) -> tuple[int, int]:
+        neurons = sum(self.sizes[population] for population in self.among(plan))
+        return neurons, min(plan.rank, neurons)
 
 
 def load_preset(preset: files.PathLike | Preset) -> Preset:

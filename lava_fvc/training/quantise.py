@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lava_fvc.network.description import Layer, Plasticity, Projection, RateLayer
+from lava_fvc.network.description import Lateral, Layer, Plasticity, Projection, RateLayer
 from lava_fvc.network.encoders import GRADED_LIMIT
 from lava_fvc.network.kernels import STATE_SHIFT, UNITY
-from lava_fvc.training.preset import LayerPlan, Preset
+from lava_fvc.network.lateral import LATERAL_UNIT, upper_triangle
+from lava_fvc.training.preset import LateralPlan, LayerPlan, Preset
 
 EPSILON = 1e-4  # Added to each variance in batch normalisation.
 _MAX_THRESHOLD = 1024  # Leaves a 16-bit input room for 32 thresholds, and a bias room for 8.
 Floats = Mapping[str, np.ndarray]
 
 
-def quantise(preset: Preset, parameters: Floats, statistics: Floats) -> tuple[list[Layer | RateLayer], Projection]:
+@dataclass(frozen=True)
+class Trained:
+    """The layers and, where gradients gave them, the first plastic layer's readout and lateral layers by index."""
+
+    layers: list[Layer | RateLayer]
+    projection: Projection | None = None
+    lateral: dict[int, Lateral] = field(default_factory=dict)
+
+
+def quantise(preset: Preset, parameters: Floats, statistics: Floats) -> Trained:
     """Fold batch normalisation into weights and biases, and round them. ReLU layers stay in floating point."""
 
     def folded(name: str, gain: np.ndarray | float, bias: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
@@ -37,10 +48,20 @@ def quantise(preset: Preset, parameters: Floats, statistics: Floats) -> tuple[li
             layers.append(RateLayer(weights.astype(np.float32), plan.delays, bias.astype(np.float32)))
         else:
             layers.append(quantise_layer(weights, bias, plan, graded=index == 0 and preset.encoder.graded))
+    lateral = {}
+    for index, lateral_plan in preset.trained_laterals.items():
+        factor, bias = folded(f"basis{index}", 1.0, 0.0)
+        unread = quantise_basis(preset, lateral_plan, parameters[f"basis{index}"] * factor, bias)
+        factor, offset = folded(f"lateral{index}", 1.0, 0.0)
+        readout = parameters[f"lateral{index}"] * factor
+        square, (rows, columns) = readout.reshape(unread.rank, unread.rank, -1), upper_triangle(unread.rank)
+        weights = square[rows, columns] + square[columns, rows] * (rows != columns)[:, None]
+        lateral[index] = with_readout(unread, weights, offset - statistics[f"usual{index}"] @ readout)
     factor, offset = folded("voiceprint", 1.0, 0.0)
     shared, readout = parameters["shared"], parameters["readout"] * factor
     weights = (shared @ readout.reshape(-1, shared.shape[1], len(offset))).reshape(-1, len(offset))
-    return layers, quantise_projection(preset, preset.plastic[0].rule, statistics["centre"], weights, offset)
+    projection = quantise_projection(preset, preset.plastic[0].rule, statistics["centre"], weights, offset)
+    return Trained(layers, projection, lateral)
 
 
 def quantise_layer(weights: np.ndarray, bias: np.ndarray, plan: LayerPlan, *, graded: bool) -> Layer:
@@ -66,6 +87,24 @@ def quantise_projection(
 ) -> Projection:
     largest_input = GRADED_LIMIT if rule.pre == 0 and preset.encoder.graded else 1 if preset.unit == "lif" else 8
     row_scale = 16384 / (largest_input * max(rule.potentiation, rule.depression, 1) * UNITY / rule.decay)
-    step = np.maximum(np.abs(weights).max(axis=0), 1e-30).astype(float) / 127
-    integers = np.rint(weights / step).astype(np.int8)
+    integers, step = _columns_to_bytes(weights)
     return Projection(centre.astype(np.float32), row_scale, integers, step / row_scale, offset.astype(float))
+
+
+def quantise_basis(preset: Preset, plan: LateralPlan, basis: np.ndarray, bias: np.ndarray) -> Lateral:
+    """A lateral layer whose readout is still empty."""
+    (integers, step), none = _columns_to_bytes(basis), np.empty(0)
+    weights = np.empty((len(upper_triangle(len(step))[0]), 0), np.int8)
+    whole_bias = np.rint(bias / step).astype(np.int32)
+    return Lateral(preset.among(plan), integers, whole_bias, step, plan.doublings, weights, none, none)
+
+
+def with_readout(layer: Lateral, weights: np.ndarray, offset: np.ndarray) -> Lateral:
+    integers, step = _columns_to_bytes(weights)
+    return replace(layer, weights=integers, scale=step / LATERAL_UNIT, offset=offset.astype(float))
+
+
+def _columns_to_bytes(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """int8 weights, and what 1 stands for in each column."""
+    step = np.maximum(np.abs(weights).max(axis=0), 1e-30).astype(float) / 127
+    return np.ascontiguousarray(np.rint(weights / step), np.int8), step

@@ -32,9 +32,13 @@ def initial_parameters(preset: Preset, voices: int, rng: np.random.Generator) ->
         shapes[f"weights{index}"] = (len(plan.delays) * sizes[index], plan.neurons)
         parameters[f"gain{index}"] = np.ones(plan.neurons)
         parameters[f"bias{index}"] = np.full(plan.neurons, 0.0 if preset.unit == "lif" else -0.3)
+    for index, lateral in preset.trained_laterals.items():
+        shapes[f"basis{index}"] = preset.basis_shape(lateral)
+        shapes[f"lateral{index}"] = (shapes[f"basis{index}"][1] ** 2, lateral.size)
     parameters |= {name: rng.normal(0, shape[0] ** -0.5, shape) for name, shape in shapes.items()}
     if preset.gradient.loss == "margin":
-        parameters["voices"] = rng.normal(0, 0.05, (readout.size, voices))
+        widest = max([readout.size, *(lateral.size for lateral in preset.trained_laterals.values())])
+        parameters["voices"] = rng.normal(0, 0.05, (widest, voices))
     else:
         parameters["logistic"] = np.array([1.0, 0.3])
     return {name: value.astype(np.float32) for name, value in parameters.items()}
@@ -42,8 +46,8 @@ def initial_parameters(preset: Preset, voices: int, rng: np.random.Generator) ->
 
 def forward(
     preset: Preset, parameters: Parameters, spikes: Array, statistics: Parameters | None = None, counted: Array = 1.0
-) -> tuple[Array, Parameters, Array]:
-    """The first part of the voiceprints, the means and variances that normalised it, and the postsynaptic spikes.
+) -> tuple[list[Array], Parameters, list[Array]]:
+    """The trained parts of the voiceprints, the means and variances that normalised them, and all spikes.
 
     The means and variances come from the batch, unless ``statistics`` gives them. ``counted`` masks out padding.
     """
@@ -66,6 +70,16 @@ def forward(
         drive = normalise(str(index), drive, parameters[f"gain{index}"], parameters[f"bias{index}"])
         drive = drive.reshape(steps, crops, -1)
         populations.append(lif(plan.keep, drive) if preset.unit == "lif" else jax.nn.relu(drive))
+    parts = []
+    for index, lateral in preset.trained_laterals.items():
+        joined = jnp.concatenate([populations[population] for population in preset.among(lateral)], axis=-1)
+        in_basis = normalise(f"basis{index}", matmul(joined.reshape(steps * crops, -1), parameters[f"basis{index}"]))
+        values = levelled(in_basis.reshape(steps, crops, -1) * counted, lateral.doublings).reshape(crops, -1)
+        if statistics is None:
+            used[f"usual{index}"] = values.mean(axis=0)
+        parts.append(
+            normalise(f"lateral{index}", matmul(values - used[f"usual{index}"], parameters[f"lateral{index}"]))
+        )
     rule, post = preset.plastic[0].rule, populations[-1] * counted
     change = weight_change(rule, populations[rule.pre], post)
     counts = post.sum(axis=0)
@@ -73,7 +87,7 @@ def forward(
         used["centre"] = jax.lax.stop_gradient(change.sum(axis=(0, 1)) / (counts.sum() + 1))
     rows = normalised_rows(change, counts, used["centre"])
     shared = matmul(rows.reshape(-1, rows.shape[-1]), parameters["shared"]).reshape(crops, -1)
-    return normalise("voiceprint", matmul(shared, parameters["readout"])), used, post
+    return [*parts, normalise("voiceprint", matmul(shared, parameters["readout"]))], used, populations
 
 
 def synapses(spikes: Array, weights: Array, delays: tuple[int, ...]) -> Array:
@@ -90,12 +104,38 @@ def weight_change(rule: Plasticity, pre: Array, post: Array) -> Array:
         return jax.lax.scan(lambda x, s: (keep * x + s,) * 2, jnp.zeros_like(spikes[0]), spikes)[1] if keep else spikes
 
     def product(post: Array, pre: Array) -> Array:
-        operands = jax.lax.optimization_barrier((post.transpose(1, 2, 0), pre.transpose(1, 0, 2)))
-        return jnp.einsum("bkt,btn->bkn", *operands)
+        return _batch_product(post.transpose(1, 2, 0), pre.transpose(1, 0, 2))
 
     early_post = jnp.pad(post[rule.delay :], ((0, min(rule.delay, len(post))), (0, 0), (0, 0)))
     change = product(rule.potentiation * early_post, trace(pre))
     return change - rule.depression * product(_delayed(trace(post), rule.delay), pre) if rule.depression else change
+
+
+def levelled(in_basis: Array, doublings: int) -> Array:
+    """The mean of all ``Y`` of ``Lateral``, of shape (crops, rank, rank), from spikes in the basis."""
+    matrix = _batch_product(in_basis.transpose(1, 2, 0), in_basis.transpose(1, 0, 2))
+    total = matrix = matrix * jax.lax.rsqrt((matrix * matrix).sum(axis=(1, 2), keepdims=True) + 1e-9)
+    for _ in range(doublings):
+        matrix = 2 * matrix - _square(matrix)
+        total = total + matrix
+    return total / (doublings + 1)
+
+
+def _batch_product(left: Array, right: Array) -> Array:
+    return jnp.einsum("bij,bjk->bik", *jax.lax.optimization_barrier((left, right)))
+
+
+@jax.custom_vjp
+def _square(symmetric: Array) -> Array:
+    return _batch_product(symmetric, symmetric)
+
+
+def _square_backward(symmetric: Array, gradient: Array) -> tuple[Array]:
+    # Only the symmetric part of a gradient reaches the spikes, and that takes one product in place of two.
+    return (_batch_product(gradient + gradient.transpose(0, 2, 1), symmetric),)
+
+
+_square.defvjp(lambda symmetric: (_square(symmetric), symmetric), _square_backward)
 
 
 def _delayed(spikes: Array, delay: int) -> Array:
@@ -136,17 +176,16 @@ def matmul(left: Array, right: Array) -> Array:
 
 
 def _matmul_forward(left: Array, right: Array) -> tuple[Array, tuple[Array, Array]]:
-    left = _half(left)
-    return _dot(left, _half(right)), (left, right)
+    left, right = _half(left), _half(right)
+    return _dot(left, right), (left, right)
 
 
 def _matmul_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     (left, right), gradient = saved, _half(gradient)
+    # Transposing is slow, so the large operand is spared it.
     if len(left) > 1000:
-        of_right = _transposed(_dot(_transposed(gradient), left), jnp.float32)
-    else:
-        of_right = _dot(_transposed(left), gradient)
-    return _dot(gradient, _transposed(right)), of_right
+        return _dot(gradient, _transposed(right)), _transposed(_dot(_transposed(gradient), left), jnp.float32)
+    return _transposed(_dot(right, _transposed(gradient)), jnp.float32), _dot(_transposed(left), gradient)
 
 
 matmul.defvjp(_matmul_forward, _matmul_backward)

@@ -13,7 +13,7 @@ from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.corpora.layouts import read_corpus
 from lava_fvc.errors import InputError, RunError
 from lava_fvc.hardware.profiles import Profile, ProfileLike, load_profile
-from lava_fvc.network.description import Layer, Projection, RateLayer, Synapses
+from lava_fvc.network.description import Synapses
 from lava_fvc.network.model import Model, ModelLike, load_model, model_path
 from lava_fvc.training.augment import load_surroundings
 from lava_fvc.training.back_end import complete
@@ -21,7 +21,7 @@ from lava_fvc.training.batches import Sampler
 from lava_fvc.training.hebbian import learn_layers
 from lava_fvc.training.pool import build_pool
 from lava_fvc.training.preset import Preset, load_preset
-from lava_fvc.training.quantise import quantise
+from lava_fvc.training.quantise import Trained, quantise
 
 
 def train(
@@ -67,11 +67,11 @@ def train(
     with files.work_folder(output, work) as folder:
         sampler = Sampler(build_pool(corpus, plan, surroundings, seed, folder), corpus, plan, surroundings)
         if plan.gradient.steps:
-            layers, projection = _by_gradient(plan, sampler, donor, target, seed, folder)
+            trained = _by_gradient(plan, sampler, donor, target, seed, folder)
         else:
-            layers, projection = [*learn_layers(plan, sampler, target, seed)], None
+            trained = Trained([*learn_layers(plan, sampler, target, seed)])
         training = {"preset": msgspec.to_builtins(plan), "seed": seed, "init": donor and donor.sha256}
-        model = Model(plan.name, *complete(plan, layers, projection, sampler, seed), corpus.identities(), training)
+        model = Model(plan.name, *complete(plan, trained, sampler, seed), corpus.identities(), training)
         model.save(output)
     return model
 
@@ -88,7 +88,7 @@ def _donor(init: ModelLike, plan: Preset) -> Model | None:
 
 def _by_gradient(
     plan: Preset, sampler: Sampler, donor: Model | None, profile: Profile, seed: int, work: Path
-) -> tuple[list[Layer | RateLayer], Projection | None]:
+) -> Trained:
     from lava_fvc.training.descent import descend, settled_statistics
     from lava_fvc.training.surrogate import initial_parameters
 
@@ -109,6 +109,7 @@ def _by_gradient(
         for name in ("layers", "unit", "readout", "encoder", "augmentation", "stdp", "gradient")
     }
     recipe |= {"plastic": (first.rule, first.size, first.rank), "seed": seed, "init": donor and donor.sha256}
+    recipe["lateral"] = [(i, each.size, each.rank, each.doublings) for i, each in plan.trained_laterals.items()]
     key = storage.checksum(recipe, {"length": pool.length, "voice": sampler.voice, "rows": pool.rows[::997]})[:16]
     parameters = descend(plan, sampler, parameters, seed, work / f"checkpoint-{key}.safetensors")
     statistics = settled_statistics(plan, sampler, parameters, seed)

@@ -1,0 +1,97 @@
+"""Short vectors for kernels, which stay in registers. Numba's own loops keep their sums in memory, at thrice the time.
+
+They are LLVM's portable vectors, so they run on any processor. Indices are flat, into contiguous arrays, and unchecked.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: Lanes) -> Any:
+    element = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
+
+
+def _pick(builder: Any, vector: Any, positions: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(positions)), positions))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, count: Any) -> Any:
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values[0], values[1], lanes), align=1)
+
+    return lanes(array, types.intp, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], lanes), align=1)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, count: Any, dtype: Any) -> Any:
+    lanes = Lanes(dtype.instance_type, count.literal_value)
+    return lanes(count, dtype), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
+
+
+@intrinsic
+def widen(_: Any, lanes: Any, dtype: Any) -> Any:
+    """The same signed integers in a wider type."""
+    wider = Lanes(dtype.instance_type, lanes.count)
+    return wider(lanes, dtype), lambda context, builder, _, x: builder.sext(x[0], context.get_value_type(wider))
+
+
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, lanes: Any, count: Any) -> Any:
+    """``lanes`` over and over, to a length of ``count``."""
+    positions = [index % lanes.count for index in range(count.literal_value)]
+    return Lanes(lanes.dtype, len(positions))(lanes, count), lambda _, builder, __, x: _pick(builder, x[0], positions)
+
+
+@intrinsic
+def pair_sums(_: Any, lanes: Any) -> Any:
+    """Neighbouring integers, added. After a product of 16-bit values, the two make one instruction on x86."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.add(*(_pick(builder, values[0], list(range(first, lanes.count, 2))) for first in (0, 1)))
+
+    return Lanes(lanes.dtype, lanes.count // 2)(lanes), emit
+
+
+def _define(operation: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        name = "f" * isinstance(left.dtype, types.Float) + instruction
+        return left(left, left), lambda _, builder, __, values: getattr(builder, name)(*values)
+
+    @overload(operation)
+    def on_lanes(left, right):  # type: ignore[no-untyped-def]  # Numba compares this signature with the lambda's.
+        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) and left == right else None
+
+
+for _operation, _instruction in ((operator.add, "add"), (operator.iadd, "add"), (operator.mul, "mul")):
+    _define(_operation, _instruction)

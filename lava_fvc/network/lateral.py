@@ -1,0 +1,78 @@
+"""Running lateral synapses, and their readout. ``Lateral`` gives the equations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from lava_fvc.network import kernels
+from lava_fvc.network.description import Lateral
+
+LATERAL_UNIT = 16384.0
+_EXACT_STEPS = 1024  # Whole numbers from this many steps add up in float64 with no rounding.
+
+
+class LateralState:
+    """``change`` is ``B' change B`` of ``Lateral``. Taking each step's spikes into the basis first gives the same
+    whole numbers for a fraction of the work. ``graded_input`` says that the encoder's spikes carry a value."""
+
+    def __init__(self, layer: Lateral, *, graded_input: bool) -> None:
+        self.layer, self._graded_input = layer, graded_input
+        self.reset()
+
+    def reset(self) -> None:
+        self.change: np.ndarray = np.zeros((self.layer.rank, self.layer.rank), np.int64)
+
+    def __call__(self, populations: Sequence[np.ndarray]) -> None:
+        """The spikes of each population in ``among``, of shape (steps, neurons)."""
+        layer, sizes = self.layer, tuple(spikes.shape[1] for spikes in populations)
+        if len({len(spikes) for spikes in populations}) > 1 or sum(sizes) != layer.neurons:
+            raise ValueError(f"Expected the same steps of {layer.neurons} neurons in all.")
+        totals = np.zeros((len(populations[0]), layer.rank + -layer.rank % kernels.TILE), np.int32)
+        totals[:, : layer.rank] = layer.basis_bias
+        if populations[0].dtype.kind == "f":  # The conventional twin.
+            totals[:, : layer.rank] += np.rint(np.hstack(populations) @ layer.basis).astype(np.int32)
+        else:
+            for spikes, tiles in zip(populations, _tiles(layer, sizes, self._graded_input), strict=True):
+                kernels.add_weighted(np.ascontiguousarray(spikes, np.int8), tiles, totals)
+        for start in range(0, len(totals), _EXACT_STEPS):
+            self.change += kernels.gram(totals[start : start + _EXACT_STEPS], layer.rank).astype(np.int64)
+
+
+@lru_cache(maxsize=16)
+def _tiles(layer: Lateral, sizes: tuple[int, ...], graded_input: bool) -> list[np.ndarray]:
+    parts = zip(layer.among, np.split(layer.basis, np.cumsum(sizes)[:-1]), strict=True)
+    return [kernels.tiled(basis, graded=graded_input and population == 0) for population, basis in parts]
+
+
+def in_basis(layer: Lateral, change: np.ndarray, steps: int) -> np.ndarray:
+    """What ``LateralState`` holds, from the whole weight change of binary spikes, of shape (neurons, neurons)."""
+    counts, basis = np.diag(change), np.vstack([layer.basis, layer.basis_bias]).astype(np.int64)
+    return basis.T @ np.block([[change, counts[:, None]], [counts, steps]]) @ basis
+
+
+def levelled(layer: Lateral, change: np.ndarray) -> np.ndarray:
+    """The upper triangle of the mean of all ``Y``, for the ``change`` of a ``LateralState``."""
+    matrix = change * np.outer(layer.basis_scale, layer.basis_scale).astype(float)
+    total = matrix = matrix / (np.sqrt(np.square(matrix).sum()) or 1.0)
+    for _ in range(layer.doublings):
+        matrix = 2 * matrix - kernels.gram(matrix, layer.rank)
+        total = total + matrix
+    return total[upper_triangle(layer.rank)] / (layer.doublings + 1)
+
+
+def read_lateral(layer: Lateral, change: np.ndarray) -> np.ndarray:
+    """The float32 part of the voiceprint, for the ``change`` of a ``LateralState``."""
+    return read_levelled(layer, levelled(layer, change))
+
+
+def read_levelled(layer: Lateral, values: np.ndarray) -> np.ndarray:
+    product = kernels.project(values, LATERAL_UNIT, layer.weights)
+    return (product * layer.scale + layer.offset).astype(np.float32)
+
+
+@cache
+def upper_triangle(rank: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.triu_indices(rank)

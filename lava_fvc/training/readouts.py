@@ -1,0 +1,93 @@
+"""The readouts that gradients did not train: principal components of what the fixed layers do with speech."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lava_fvc.network.description import Lateral, PlasticLayer, Projection
+from lava_fvc.network.lateral import LateralState, levelled, read_levelled, upper_triangle
+from lava_fvc.network.state import learn_recording, normalised_rows, propagate, read_out
+from lava_fvc.progress import progress
+from lava_fvc.training.preset import LateralPlan, PlasticPlan, Preset
+from lava_fvc.training.quantise import Trained, quantise_basis, quantise_projection, with_readout
+
+_FLATTENING = 0.3  # 0.5 would whiten the presynaptic space fully, and raise its noise with it.
+_BASIS_RECORDINGS = 1000
+
+
+def fit_readouts(
+    preset: Preset, trained: Trained, recordings: list[np.ndarray]
+) -> tuple[list[Lateral], list[PlasticLayer], list[np.ndarray]]:
+    """Every lateral and plastic layer, and each one's part of the voiceprints of ``recordings``' encoder spikes."""
+    lateral = [
+        trained.lateral.get(index) or _principal_basis(preset, plan, trained, recordings[:_BASIS_RECORDINGS])
+        for index, plan in enumerate(preset.laterals)
+    ]
+    projections = [trained.projection, *[None] * (len(preset.plastic) - 1)]
+    triangles, changes = ([list[np.ndarray]() for _ in each] for each in (lateral, projections))
+    spike_counts = []
+    for spikes in progress("Back end", recordings):
+        populations = propagate(trained.layers, spikes)
+        for layer, kept in zip(lateral, triangles, strict=True):
+            joined = LateralState(layer, graded_input=preset.encoder.graded)
+            joined([populations[population] for population in layer.among])
+            values = levelled(layer, joined.change)
+            kept.append(read_levelled(layer, values) if layer.size else values.astype(np.float32))
+        for plan, ready, kept in zip(preset.plastic, projections, changes, strict=True):
+            state = learn_recording(plan.rule, populations)
+            kept.append(read_out(ready, state.change, state.counts) if ready else state.change.astype(np.float32))
+        spike_counts.append(state.counts)
+    counts, plastic, parts = np.array(spike_counts), [], []
+    for index, lateral_plan in enumerate(preset.laterals):
+        parts.append(np.array(triangles[index]))
+        if not lateral[index].size:
+            lateral[index] = _principal_lateral(lateral[index], lateral_plan.size, parts[-1])
+            parts[-1] = np.array([read_levelled(lateral[index], values.astype(float)) for values in parts[-1]])
+    for plan, projection, kept in zip(preset.plastic, projections, changes, strict=True):
+        parts.append(np.array(kept))
+        if projection is None:
+            projection = _principal_projection(preset, plan, parts[-1], counts)
+            parts[-1] = np.array([read_out(projection, *each) for each in zip(parts[-1], counts, strict=True)])
+        plastic.append(PlasticLayer(plan.rule, projection))
+    return lateral, plastic, parts
+
+
+def _principal_basis(preset: Preset, plan: LateralPlan, trained: Trained, recordings: list[np.ndarray]) -> Lateral:
+    among, (neurons, rank) = preset.among(plan), preset.basis_shape(plan)
+    steps, sums, products = 0, np.zeros(neurons), np.zeros((neurons, neurons))
+    for recording in recordings:
+        populations = propagate(trained.layers[: max(among)], recording)
+        spikes = np.hstack([populations[population] for population in among], dtype=np.float32)
+        steps, sums, products = steps + len(spikes), sums + spikes.sum(axis=0), products + spikes.T @ spikes
+    mean = sums / steps
+    variances, axes = np.linalg.eigh(products / steps - np.outer(mean, mean))
+    basis = (axes / (np.abs(variances) + 1e-3 * variances.mean() + 1e-12) ** _FLATTENING)[:, -rank:]
+    return quantise_basis(preset, plan, basis, -mean @ basis)
+
+
+def _principal_lateral(layer: Lateral, size: int, triangles: np.ndarray) -> Lateral:
+    # An entry off the diagonal stands for two.
+    share, mean = np.where(np.equal(*upper_triangle(layer.rank)), 0.5**0.5, 1), triangles.mean(axis=0)
+    weights = (_components((triangles - mean) * share.astype(np.float32), size) * share).T
+    return with_readout(layer, weights, -mean @ weights)
+
+
+def _principal_projection(preset: Preset, plan: PlasticPlan, changes: np.ndarray, counts: np.ndarray) -> Projection:
+    """Each row is weighted by how reliably its neuron's spikes measure it."""
+    centre = changes.sum(axis=(0, 1), dtype=float) / (counts.sum() + 1)
+    rows = normalised_rows(changes, counts.astype(np.float32), centre.astype(np.float32))
+    mean = rows.mean(axis=0)
+    rows -= mean
+    variances, axes = np.linalg.eigh(np.cov(rows[:2000].reshape(-1, len(centre)).T))
+    flatten = (axes / (variances + 0.1 * variances.mean() + 1e-12) ** _FLATTENING).astype(np.float32)
+    reliability = np.sqrt(counts.mean(axis=0))[:, None].astype(np.float32)
+    components = _components((rows @ flatten * reliability).reshape(len(rows), -1), plan.size)
+    weights = (components.reshape(-1, *mean.shape) * reliability @ flatten.T).reshape(len(components), -1).T
+    return quantise_projection(preset, plan.rule, centre, weights, -mean.ravel() @ weights)
+
+
+def _components(values: np.ndarray, size: int) -> np.ndarray:
+    from sklearn.decomposition import PCA
+
+    size = min(size, max(len(values) // 4, 1), values.shape[1])
+    return PCA(size, copy=False, svd_solver="randomized", iterated_power=3, random_state=0).fit(values).components_
