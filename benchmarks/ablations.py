@@ -32,6 +32,7 @@ VARIANTS = {
         {"readout": "rate", "plastic": [{"rule": {"pre": 2}, "shrinkage": 0.4}]},
         None,
     ),
+    "`default`, no lateral synapses": ("default", {"lateral": []}, None),
     "`default`, noise reduction on": ("default", {"front_end": {"noise_reduction": 1.0}}, None),
     **{
         f"`default`, {kind} encoder": ("default", {"encoder": {"kind": kind}}, None)

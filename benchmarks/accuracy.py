@@ -133,7 +133,6 @@ for (name, seconds), heard in by_duration.items():
 markdown(rows)
 
 if sys.argv[1:]:
-    from lava_fvc.network.state import PlasticState, read_out
     from lava_fvc.training import surrogate
     from lava_fvc.training.preset import load_preset
 
@@ -145,11 +144,13 @@ if sys.argv[1:]:
     def in_floats(voice, samples):
         frames = np.concatenate(list(find_speech(Recording(samples, RATE), network.front_end).frames()))
         spikes = np.pad(EncoderState(network.encoder, network.front_end)(frames), ((0, -len(frames) % 500), (0, 0)))
-        trained, _, post = forward(spikes[:, None], (np.arange(len(spikes)) < len(frames))[:, None, None])
-        state = PlasticState(network.plastic[1].rule, *network.plastic[1].projection.change_shape)
-        state(spikes, np.array(post[:, 0]))
-        rest = read_out(network.plastic[1].projection, state.change, state.counts)
-        return replace(voice, voiceprint=np.concatenate([trained[0], rest]))
+        lateral, plastic = (
+            part[0] for part in forward(spikes[:, None], (np.arange(len(spikes)) < len(frames))[:, None, None])[0]
+        )
+        # The part between them comes from the encoder's spikes, which are whole numbers either way.
+        return replace(
+            voice, voiceprint=np.concatenate([lateral, voice.voiceprint[len(lateral) : -len(plastic)], plastic])
+        )
 
     for name in CONDITIONS:
         integer, floats = scored(as_given[name])[0], scored(list(map(in_floats, as_given[name], audio[name])))[0]

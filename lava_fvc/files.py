@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
+import tempfile
 import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -55,20 +56,25 @@ def sha256(path: PathLike, error: type[LavaFvcError] = InputError) -> str:
     return digest.hexdigest()
 
 
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
-    """Refuse, before any work is done, an output that is an input, another output, or unwritable."""
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
+    """Refuse, before any work is done, an output that is an input, another output, or unwritable.
+
+    Inputs that are not paths, such as loaded objects, are passed over.
+    """
     paths = [Path(output) for output in outputs if output is not None]
     for index, path in enumerate(paths):
         if path.resolve() in [earlier.resolve() for earlier in paths[:index]]:
             raise OutputError(f"{path}: is named for two outputs. Give each its own name.")
         if path.exists() and not path.is_file():
             raise OutputError(f"{path}: is a folder, pipe or device. Give a file name.")
-        if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-            raise OutputError(f"{path}: its folder does not exist or cannot be written to.")
+        try:
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError:
+            raise OutputError(f"{path}: its folder does not exist or cannot be written to.") from None
     existing = [path for path in paths if path.exists()]
     for source in inputs if existing else ():
         for path in existing:
-            if source is not None and Path(source).exists() and path.samefile(source):
+            if isinstance(source, str | os.PathLike) and Path(source).exists() and path.samefile(source):
                 raise OutputError(f"{path}: is an input, and inputs are never overwritten. Choose another name.")
 
 

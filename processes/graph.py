@@ -71,13 +71,7 @@ class NetworkGraph(Graph):
     """
 
     def __init__(
-        self,
-        network: Network,
-        runs: str,
-        block_steps: int,
-        *,
-        record: bool = False,
-        chip_plasticity: bool = False,
+        self, network: Network, runs: str, block_steps: int, *, record: bool = False, chip_plasticity: bool = False
     ) -> None:
         self._network, self._stepped = network, runs != "blocks"
         size = {"block_steps": 1 if self._stepped else block_steps}
@@ -101,7 +95,7 @@ class NetworkGraph(Graph):
                 return on_chip(part, outputs)
             return on_host(part, network, leaving, size["block_steps"])
 
-        self.parts = [placed(part) for part in (*network.lateral, *network.plastic)]
+        self.parts = [*map(placed, network.lateral), *map(placed, network.plastic)]
         controlled = [self.encoder] if self._stepped else [self.encoder, *self.layers]
         controlled += [process for part in self.parts for process in part.controlled]
         exits = [port for part in self.parts for port in part.exits]

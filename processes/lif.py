@@ -79,11 +79,7 @@ class StockLIFLayerModel(AbstractSubProcessModel):
             shape=(layer.neurons,),
             **{name: getattr(layer, name) for name in ("du", "dv", "vth", "bias_mant", "bias_exp")},
         )
-        common = {
-            "weight_exp": layer.weight_exp,
-            "sign_mode": SignMode.MIXED,
-            "num_message_bits": 16 * layer.graded,
-        }
+        common = {"weight_exp": layer.weight_exp, "sign_mode": SignMode.MIXED, "num_message_bits": 16 * layer.graded}
         for tap, (delay, weights) in enumerate(zip(layer.delays, layer.weights.astype(np.int32), strict=True)):
             # Dense is itself one step late.
             synapses = (

@@ -55,13 +55,20 @@ class _Supervisor:
         gc.freeze()  # A worker's collector would otherwise touch, and so copy, every shared page.
         gc.enable()
         channels.install(threadless=graph.runs == "blocks")
+        started = threading.Event()
+        threading.Thread(target=self._watch, args=(graph.root, started), daemon=True).start()
         graph.start()
-        workers = graph.root.runtime._messaging_infrastructure.actors
-        threading.Thread(target=self._watch, args=(workers,), daemon=True).start()
+        started.set()
         return graph
 
-    def _watch(self, workers: list[Any]) -> None:
-        wait([worker.sentinel for worker in workers])
+    def _watch(self, root: Any, started: threading.Event) -> None:
+        # Lava forks the workers one by one, and would wait for ever for one that dies meanwhile.
+        while True:
+            timeout_s = None if started.is_set() else 0.1
+            infrastructure = getattr(root.runtime, "_messaging_infrastructure", None)
+            workers = list(infrastructure.actors if infrastructure else ())
+            if wait([worker.sentinel for worker in workers], timeout_s):
+                break
         # A model that raises first tells Lava to stop the others, so one of those may be the first to end.
         for _ in range(10):
             for worker in workers:

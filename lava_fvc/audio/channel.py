@@ -90,6 +90,11 @@ def babble(voices: list[np.ndarray], length: int, rng: np.random.Generator) -> n
     return np.sum([looped(voice, length, rng) / np.float32(rms(voice[::5])) for voice in voices], axis=0)
 
 
+def crowd(voices: list[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
+    """Babble from six of the voices."""
+    return babble([voices[index] for index in rng.permutation(len(voices))[:6]], length, rng)
+
+
 def simulated_room(rt60_s: float, rng: np.random.Generator, *, direct_db: float = 0.0) -> np.ndarray:
     """A direct path and a diffuse tail, ``direct_db`` weaker, in which high frequencies die sooner."""
     time_s = np.arange(round(rt60_s * RATE_HZ) + 64) / RATE_HZ

@@ -16,7 +16,6 @@ from lava_fvc.audio.speech import load_samples
 from lava_fvc.errors import InputError
 from lava_fvc.settings import Settings
 
-_BABBLE_TALKERS = 6
 _NAMED_NOISES = (None, "babble", *channel.NOISE_SLOPES)
 
 
@@ -77,7 +76,7 @@ class Condition:
         room = channel.simulated_room(self._rt60_s, rng) if self._rt60_s else self._sounds.get(stated.room or "")
         noise = self._sounds.get(stated.noise or "")
         if stated.noise == "babble":
-            noise = channel.babble([voices[i] for i in rng.permutation(len(voices))[:_BABBLE_TALKERS]], length, rng)
+            noise = channel.crowd(voices, length, rng)
         elif stated.noise in channel.NOISE_SLOPES:
             noise = channel.coloured_noise(channel.NOISE_SLOPES[stated.noise], rng)
         return channel.Channel(room, noise, stated.snr or 0, self._band_hz, codec=stated.codec)

@@ -63,12 +63,7 @@ def _running_max(values: np.ndarray, radius: int) -> np.ndarray:
     # Importing scipy.ndimage for this would add a tenth to the time of a whole comparison.
     result = values.copy()
     for shift in range(1, min(radius + 1, len(values))):
-        early, late, early_result, late_result = (
-            values[:-shift],
-            values[shift:],
-            result[:-shift],
-            result[shift:],
-        )
+        early, late, early_result, late_result = (values[:-shift], values[shift:], result[:-shift], result[shift:])
         for i in range(len(early)):
             early_result[i] = max(early_result[i], late[i])
         for i in range(len(early)):

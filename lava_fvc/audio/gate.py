@@ -24,13 +24,7 @@ def gate(blocks: Iterable[np.ndarray], noise: np.ndarray, rate_hz: int, *, stren
     for block, after in pairwise(chain((block for block in blocks if len(block)), [before])):
         padded = np.concatenate([before, block, after[:_CONTEXT]])
         cleaned = noisereduce.reduce_noise(
-            padded,
-            rate_hz,
-            stationary=True,
-            y_noise=noise,
-            prop_decrease=strength,
-            padding=_CONTEXT,
-            n_fft=512,
+            padded, rate_hz, stationary=True, y_noise=noise, prop_decrease=strength, padding=_CONTEXT, n_fft=512
         )
         yield cleaned[len(before) : len(before) + len(block)].astype(np.float32)
         before = block[-_CONTEXT:]

@@ -98,10 +98,7 @@ class Speech:
     def rows(self) -> list[tuple[str, str]]:
         source = self.source
         return [
-            (
-                "Audio",
-                f"{source.codec}, {source.rate_hz} Hz, channel {source.channel}, {source.duration_s:.1f} s",
-            ),
+            ("Audio", f"{source.codec}, {source.rate_hz} Hz, channel {source.channel}, {source.duration_s:.1f} s"),
             ("Quality", f"{self.quality}, {self.quality.clipped:.2%} of samples clipped"),
             *([("Damage", f"Used in part, as asked: {source.damage}")] if source.damage else []),
         ]

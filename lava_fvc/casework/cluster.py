@@ -17,10 +17,7 @@ _ROOM_FOR_A_MODEL = {"distributed.admin.large-graph-warning-threshold": "100MB"}
 
 
 def map_on_cluster(
-    function: Callable[[list[Recording], Engine], Result],
-    recordings: Sequence[Recording],
-    engine: Engine,
-    address: str,
+    function: Callable[[list[Recording], Engine], Result], recordings: Sequence[Recording], engine: Engine, address: str
 ) -> Iterator[Result]:
     """Results for batches of recordings, in order. Workers need lava-fvc, and the same absolute paths."""
     try:

@@ -124,17 +124,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         population, calibration = self.population, self.calibrator and self.calibrator.calibration
-        names = (
-            "score",
-            "log10_lr",
-            "interval",
-            "bounded",
-            "verbal",
-            "meaning",
-            "no_ratio",
-            "decision",
-            "threshold",
-        )
+        names = ("score", "log10_lr", "interval", "bounded", "verbal", "meaning", "no_ratio", "decision", "threshold")
         return {
             **{name: getattr(self, name) for name in (*names, "profile")},
             "calibration": calibration and asdict(calibration),
@@ -192,7 +182,7 @@ def compare(
         from lava_fvc.casework.record import record_beside
 
         record = record_beside(report)
-    settings = [*engine.inputs, reference_file, None if isinstance(scale, Scale) else scale]
+    settings = [*engine.inputs, reference, scale]
     files.check_outputs([report, record], [*settings, *(path for each in recordings for path in each.inputs)])
 
     versions = [each.path and files.version_of(each.path, AudioError) for each in recordings]

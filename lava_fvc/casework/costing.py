@@ -78,10 +78,7 @@ class Cost:
     @property
     def others_ops_per_s(self) -> dict[str, float]:
         """The conventional twin has the same shape, and computes every weight at every step."""
-        return {
-            "conventional twin": sum(stage.dense_ops for stage in self.stages) / self.speech_s,
-            **PEER_OPS_PER_S,
-        }
+        return {"conventional twin": sum(stage.dense_ops for stage in self.stages) / self.speech_s, **PEER_OPS_PER_S}
 
     def stage_rows(self) -> list[list[str]]:
         header = [
@@ -132,10 +129,7 @@ class Cost:
                 for stage, reason in self.mapping.host.items()
                 if self.profile.is_chip
             ),
-            [
-                "Fits",
-                f"yes, on {self.cores} cores" if self.fits and self.cores else "yes" if self.fits else "no",
-            ],
+            ["Fits", f"yes, on {self.cores} cores" if self.fits and self.cores else "yes" if self.fits else "no"],
             *(["Broken limit", str(violation)] for violation in self.mapping.violations),
             ["Chip's dynamic energy", energy(self.dynamic_j_per_s)],
             ["Chip's static energy", energy(self.static_j_per_s)],
@@ -143,15 +137,7 @@ class Cost:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        names = (
-            "synops_per_s",
-            "fits",
-            "cores",
-            "energy_j_per_s",
-            "dynamic_j_per_s",
-            "static_j_per_s",
-            "speech_s",
-        )
+        names = ("synops_per_s", "fits", "cores", "energy_j_per_s", "dynamic_j_per_s", "static_j_per_s", "speech_s")
         return {
             "profile": self.profile.name,
             **{name: getattr(self, name) for name in (*names, "host_ops", "others_ops_per_s")},
@@ -164,21 +150,11 @@ class Cost:
 
 
 def cost(
-    audio: Audio,
-    *,
-    profile: ProfileLike = "loihi2",
-    report: files.PathLike | None = None,
-    model: ModelLike = None,
+    audio: Audio, *, profile: ProfileLike = "loihi2", report: files.PathLike | None = None, model: ModelLike = None
 ) -> Cost:
     """Count a recording's operations, map the network onto ``profile``, and estimate energy. No chip is needed."""
-    recording, target, network = (
-        as_recording(audio),
-        load_profile(profile or "loihi2"),
-        load_model(model).network,
-    )
-    files.check_outputs(
-        [report], [*recording.inputs, model_path(model), None if isinstance(profile, Profile) else profile]
-    )
+    recording, target, network = (as_recording(audio), load_profile(profile or "loihi2"), load_model(model).network)
+    files.check_outputs([report], [*recording.inputs, model_path(model), profile])
     speech = find_speech(recording, network.front_end)
     stages = count(network, speech.frames())
     result = Cost(recording.name, speech.quality.net_speech_s, stages, map_network(network, target), target, network)

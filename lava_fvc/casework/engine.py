@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import numpy as np
@@ -24,7 +24,7 @@ class Engine:
     def __init__(self, model: ModelLike = None, profile: ProfileLike = None) -> None:
         self.model: Model = load_model(model)
         self.profile = load_profile(profile if profile or self.model.network.spiking else "native")
-        self.inputs = [model_path(model), None if isinstance(profile, Profile) else profile]
+        self.inputs = [model_path(model), profile]
         _check(self.model, self.profile)
 
     @property
@@ -46,9 +46,10 @@ class Engine:
     @contextmanager
     def shared_with_forks(self) -> Iterator[None]:
         """Let processes that are forked meanwhile take turns on this one's Lava runtimes, and start none."""
-        with POOL.lend(self._kind(False)) if self.profile.uses_lava else nullcontext([]) as runtimes:
-            for runtime in runtimes:
-                self._run_on(runtime, [self._silence], False)
+        with ExitStack() as stack:
+            if self.profile.uses_lava:
+                for runtime in stack.enter_context(POOL.lend(self._kind(False))):
+                    self._run_on(runtime, [self._silence], False)
             yield
 
     @property

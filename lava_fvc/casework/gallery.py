@@ -138,10 +138,7 @@ def search(
     files.check_outputs([output], [*recording.inputs, path, *engine.inputs])
     voiceprint = listen(find_speech(recording, engine.model.network.front_end), engine)
     probe, everyone = engine.model.scorer.prepare(voiceprint[None]).single(), np.arange(len(enrolled.rows))
-    scores, sha256 = (
-        score_pairs(enrolled.prepared, probe, everyone, np.zeros_like(everyone)),
-        recording.sha256(),
-    )
+    scores, sha256 = (score_pairs(enrolled.prepared, probe, everyone, np.zeros_like(everyone)), recording.sha256())
     candidates = []
     for rank, index in enumerate(np.argsort(-scores, kind="stable")[:top], 1):
         row = dict(zip(_COLUMNS, enrolled.rows[index], strict=True))

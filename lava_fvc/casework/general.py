@@ -89,17 +89,13 @@ def general_population(corpus: Corpus, engine: Engine, description: str, seed: i
 
 
 def _channel(
-    telephone: bool,
-    snr_db: tuple[int, int] | None,
-    voices: list[np.ndarray],
-    length: int,
-    rng: np.random.Generator,
+    telephone: bool, snr_db: tuple[int, int] | None, voices: list[np.ndarray], length: int, rng: np.random.Generator
 ) -> Channel:
     room = noise = None
     if snr_db and rng.random() < 0.4:
         room = channel.simulated_room(rng.uniform(0.2, 0.7), rng, direct_db=rng.uniform(-6, 8))
     if snr_db and rng.random() < 0.5:
-        noise = channel.babble([voices[index] for index in rng.permutation(len(voices))[:6]], length, rng)
+        noise = channel.crowd(voices, length, rng)
     elif snr_db:
         noise = channel.coloured_noise(rng.uniform(0.5, 2), rng, duration_s=4.096)
     band_hz = (rng.uniform(100, 350), rng.uniform(3300, 3900)) if telephone else None

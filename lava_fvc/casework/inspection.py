@@ -104,8 +104,5 @@ def _write_cleaned(speech: Speech, strength: float, path: files.PathLike) -> Non
             with soundfile.SoundFile(temporary, "w", speech.front_end.rate_hz, 1, "PCM_16", format="WAV") as file:
                 for block in speech.samples(noise_reduction=strength):
                     file.write(np.clip(block / max(speech.source.peak, 1), -1, 1))
-        except (
-            soundfile.LibsndfileError,
-            AssertionError,
-        ) as cause:  # A short write fails an assertion there.
+        except (soundfile.LibsndfileError, AssertionError) as cause:  # A short write fails an assertion there.
             raise OSError(f"the disk may be full: {cause}") from None

@@ -124,14 +124,7 @@ def verify(record: files.PathLike, *, model: ModelLike = None, profile: ProfileL
         contents = json.loads(files.read_text(record))
         storage.check_format(record, _KIND, contents["kind"], contents["version"])
         return _verify(Path(record), contents, model, profile)
-    except (
-        KeyError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RecursionError,
-        msgspec.ValidationError,
-    ) as cause:
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError, msgspec.ValidationError) as cause:
         raise InputError(f"{record}: is corrupt, or is not a lava-fvc case record ({cause!r}).") from None
 
 
@@ -205,9 +198,4 @@ def _differences(old: Any, new: Any, where: str) -> Iterator[str]:
 
 def _software() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in ("av", "numba", "numpy", "scipy", "soxr")}
-    return {
-        "lava-fvc": __version__,
-        "python": platform.python_version(),
-        "machine": platform.machine(),
-        **libraries,
-    }
+    return {"lava-fvc": __version__, "python": platform.python_version(), "machine": platform.machine(), **libraries}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from lava_fvc.audio.speech import find_speech, load_samples
 from lava_fvc.casework.engine import Engine
 from lava_fvc.casework.general import general_population, talkers
 from lava_fvc.casework.population import Population, Stratum, load_reference
-from lava_fvc.casework.voices import Voice, check_population, hear, left_out
+from lava_fvc.casework.voices import Voice, check_population, hear, sort_out
 from lava_fvc.corpora.corpus import Corpus, Entry
 from lava_fvc.corpora.layouts import read_corpus
 from lava_fvc.errors import AudioError, InputError
@@ -80,27 +81,18 @@ def _case_population(
 
     def hear_entry(numbered: tuple[int, Entry]) -> Voice | AudioError:
         number, entry = numbered
-        recording, condition = (
-            entry.recording,
-            conditions[ROLES.index(entry.role)],
-        )
+        recording, condition = (entry.recording, conditions[ROLES.index(entry.role)])
         if condition is None:
             return hear(recording, engine)
         others = [voice for speaker, voice in babble.items() if speaker != entry.speaker]
         try:
-            return hear(
-                _simulated(recording, condition, others, engine, np.random.default_rng([seed, number])),
-                engine,
-            )
+            return hear(_simulated(recording, condition, others, engine, np.random.default_rng([seed, number])), engine)
         except AudioError as error:
             return error
 
-    results = list(
-        progress("Voiceprints", map_in_threads(hear_entry, enumerate(entries), engine.workers), total=len(entries))
-    )
-    notes = left_out(results)
-    voices = [result for result in results if isinstance(result, Voice)]
-    kept = replace(corpus, entries=tuple(e for e, r in zip(entries, results, strict=True) if isinstance(r, Voice)))
+    results = map_in_threads(hear_entry, enumerate(entries), engine.workers)
+    voices, usable, notes = sort_out(progress("Voiceprints", results, total=len(entries)))
+    kept = replace(corpus, entries=tuple(compress(entries, usable)))
     (known, questioned), labels = kept.pairs(), kept.labels()
     if conditions[0] == conditions[1]:
         # A recording with no role stands on both sides, and each pair of them is one trial, not two.
@@ -131,11 +123,7 @@ def _case_population(
 
 
 def _simulated(
-    recording: Recording,
-    condition: Condition,
-    voices: list[np.ndarray],
-    engine: Engine,
-    rng: np.random.Generator,
+    recording: Recording, condition: Condition, voices: list[np.ndarray], engine: Engine, rng: np.random.Generator
 ) -> Recording:
     samples = load_samples(recording, RATE_HZ, limit_s=MAX_SIMULATED_S)
     # This also refuses a file without speech, which added babble would pass off as a voice.

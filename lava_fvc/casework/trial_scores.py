@@ -15,7 +15,7 @@ from lava_fvc.audio.recording import Audio, Recording, as_recording
 from lava_fvc.casework.comparison import NO_REFERENCE
 from lava_fvc.casework.engine import Engine
 from lava_fvc.casework.population import Population, ReferenceLike, load_reference, model_for
-from lava_fvc.casework.voices import Voice, hear_all, left_out
+from lava_fvc.casework.voices import Voice, hear_all, sort_out
 from lava_fvc.corpora.manifest import listed_path
 from lava_fvc.corpora.trial_lists import read_trial_list, write_scores
 from lava_fvc.errors import InputError
@@ -62,14 +62,13 @@ def score(
     engine = Engine(model_for(reference, model), profile)
     population = load_reference(reference, engine.model)
     names, recordings, index = _from_pairs(trials) if isinstance(trials, list) else _from_file(Path(trials), root)
-    settings = [each for each in (trials, reference) if not isinstance(each, list | Population)]
-    files.check_outputs([output], [*settings, *engine.inputs, *(path for r in recordings for path in r.inputs)])
+    files.check_outputs([output], [trials, reference, *engine.inputs, *(path for r in recordings for path in r.inputs)])
 
     results = list(hear_all(recordings, engine, scheduler))
-    usable = np.array([isinstance(result, Voice) for result in results])
-    if not (scored := usable[index].all(axis=1)).any():
+    if not any(all(isinstance(results[each], Voice) for each in trial) for trial in index):
         raise next(result for result in results if not isinstance(result, Voice))
-    notes, voices = left_out(results), [result for result in results if isinstance(result, Voice)]
+    voices, usable, notes = sort_out(results)
+    scored = usable[index].all(axis=1)
     known, questioned = (np.cumsum(usable) - 1)[index[scored]].T
     voiceprints, scorer = np.array([voice.voiceprint for voice in voices]), engine.model.scorer
     centres = population.centres if population else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from lava_fvc import files
 from lava_fvc.casework.engine import Engine
-from lava_fvc.casework.voices import Voice, check_population, hear_all, left_out
+from lava_fvc.casework.voices import check_population, hear_all, sort_out
 from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.corpora.layouts import read_corpus
 from lava_fvc.corpora.trial_lists import read_scores
@@ -78,19 +78,13 @@ def validate(
 
 
 def _own_scores(
-    corpus: Corpus,
-    known: np.ndarray,
-    questioned: np.ndarray,
-    engine: Engine,
-    scheduler: str | None,
-    notes: list[str],
+    corpus: Corpus, known: np.ndarray, questioned: np.ndarray, engine: Engine, scheduler: str | None, notes: list[str]
 ) -> np.ndarray:
     used = np.union1d(known, questioned)
-    results = list(hear_all([corpus.entries[index].recording for index in used], engine, scheduler))
-    notes += left_out(results)
+    voices, heard, left_out = sort_out(hear_all([corpus.entries[index].recording for index in used], engine, scheduler))
+    notes += left_out
     voiceprints = np.zeros((len(corpus.entries), engine.model.network.voiceprint_size))
-    for index, result in zip(used, results, strict=True):
-        if isinstance(result, Voice):
-            voiceprints[index] = result.voiceprint
+    for index, voice in zip(used[heard], voices, strict=True):
+        voiceprints[index] = voice.voiceprint
     prepared, usable = engine.model.scorer.prepare(voiceprints), voiceprints.any(axis=1)
     return np.where(usable[known] & usable[questioned], score_pairs(prepared, prepared, known, questioned), np.nan)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -111,12 +111,14 @@ def _batches(recordings: Sequence[Recording], engine: Engine) -> list[Sequence[R
     return [recordings[start : start + size] for start in range(0, len(recordings), size)]
 
 
-def left_out(results: Sequence[Voice | AudioError]) -> list[str]:
-    """Log and return a note on each recording that could not be used."""
+def sort_out(results: Iterable[Voice | AudioError]) -> tuple[list[Voice], np.ndarray, list[str]]:
+    """The voices, a mask of the results that are one, and a note on each of the others, which is logged."""
+    results = list(results)
     notes = [f"Left out {result}" for result in results if isinstance(result, AudioError)]
     for note in notes:
         logging.getLogger(__name__).warning(note)
-    return notes
+    usable = np.array([isinstance(result, Voice) for result in results])
+    return [result for result in results if isinstance(result, Voice)], usable, notes
 
 
 def check_population(corpus: Corpus, model: Model, *, allow_trained: bool) -> list[str]:

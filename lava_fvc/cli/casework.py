@@ -44,12 +44,7 @@ def compare(
 ) -> None:
     """Give a likelihood ratio for a known and a questioned recording."""
     o.start_lava_early(profile)
-    given = {
-        "channel": known_channel,
-        "segments": known_segments,
-        "speaker": known_speaker,
-        "times": known_times,
-    }
+    given = {"channel": known_channel, "segments": known_segments, "speaker": known_speaker, "times": known_times}
     columns = [
         _one_each(name, values, len(known)) for name, values in (given | {"noise-clip": known_noise_clip}).items()
     ]
@@ -125,20 +120,10 @@ def inspect(
     o.start_lava_early(profile)
     recording = o.recording(audio, channel, segments, speaker, times, allow_damaged, noise_clip)
     result = lava_fvc.inspect(
-        recording,
-        picture=picture,
-        textgrid=textgrid,
-        cleaned=cleaned,
-        strength=strength,
-        model=model,
-        profile=profile,
+        recording, picture=picture, textgrid=textgrid, cleaned=cleaned, strength=strength, model=model, profile=profile
     )
     usable = f"no: {result.problem}" if result.problem else "yes"
-    show(
-        as_json,
-        result.to_dict(),
-        table([("SHA-256", result.sha256), *result.speech.rows(), ("Usable", usable)]),
-    )
+    show(as_json, result.to_dict(), table([("SHA-256", result.sha256), *result.speech.rows(), ("Usable", usable)]))
 
 
 def reference(

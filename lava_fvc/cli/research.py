@@ -25,11 +25,7 @@ def score(
     values = lava_fvc.score(
         trials, output, root=root, reference=reference, scheduler=scheduler, model=model, profile=profile
     ).to_dict()
-    show(
-        as_json,
-        values,
-        [f"Wrote {values['trials']} trials to {output}; {values['without_ratio']} have no ratio."],
-    )
+    show(as_json, values, [f"Wrote {values['trials']} trials to {output}; {values['without_ratio']} have no ratio."])
 
 
 def validate(
@@ -115,8 +111,4 @@ def cost(
 def export(output: o.Output, model: o.Model = None, as_json: o.Json = False) -> None:
     """Write the LIF layers as a NIR graph."""
     lost = lava_fvc.export(output, model=model)
-    show(
-        as_json,
-        {"not_expressed": lost},
-        [f"Wrote {output}. NIR cannot express:", *(f"- {each}" for each in lost)],
-    )
+    show(as_json, {"not_expressed": lost}, [f"Wrote {output}. NIR cannot express:", *(f"- {each}" for each in lost)])

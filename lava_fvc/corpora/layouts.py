@@ -88,12 +88,7 @@ def _librispeech(folder: Path, names: list[Path]) -> Corpus:
 def _speaker_folders(folder: Path, names: list[Path]) -> Corpus:
     """``speaker/session/file``, ``speaker/file`` or a lone ``file``."""
     entries = [
-        _entry(
-            folder,
-            name,
-            name.parts[0] if name.parent.name else name.stem,
-            name.parts[min(1, len(name.parts) - 1)],
-        )
+        _entry(folder, name, name.parts[0] if name.parent.name else name.stem, name.parts[min(1, len(name.parts) - 1)])
         for name in names
     ]
     loose = any(len(name.parts) == 2 for name in names)

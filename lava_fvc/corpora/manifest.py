@@ -25,13 +25,7 @@ _COLUMNS = {
 _BLANKS = ("", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown")
 _CHOICES = {
     "sex": {"f": "F", "female": "F", "m": "M", "male": "M", "u": "", "x": "", "other": ""},
-    "role": {
-        "known": "known",
-        "k": "known",
-        "questioned": "questioned",
-        "q": "questioned",
-        "unused": "unused",
-    },
+    "role": {"known": "known", "k": "known", "questioned": "questioned", "q": "questioned", "unused": "unused"},
 }
 _HEADER_WITHIN = 30
 
@@ -81,10 +75,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             if any(cells[len(header) :]):
                 raise InputError(f"{path}, row {reader.line_num}: has more cells than the header has.")
             cells += [""] * len(header)
-            yield (
-                reader.line_num,
-                {column: cell for column, cell in zip(header, cells, strict=False) if column},
-            )
+            yield (reader.line_num, {column: cell for column, cell in zip(header, cells, strict=False) if column})
     except csv.Error as cause:
         raise InputError(f"{path}: is not a table that can be read ({cause}).") from None
 

@@ -83,11 +83,7 @@ class Validation:
 def validate_trials(trials: Trials, *, log10_lr: np.ndarray | None = None, threshold: float = 0.0) -> Validation:
     """Measure ``trials``. Without ``log10_lr``, their ratios come from cross-validated calibration."""
     log10_lr = Calibrator(trials).cross_validated() if log10_lr is None else log10_lr
-    same, ranking, costs = (
-        trials.same,
-        Ranking(trials.scores, trials.same),
-        trial_costs(log10_lr, trials.same),
-    )
+    same, ranking, costs = (trials.same, Ranking(trials.scores, trials.same), trial_costs(log10_lr, trials.same))
     decided = log10_lr > threshold
     rare = [np.flatnonzero(m) for m in (same & (log10_lr < 0), ~same & (log10_lr > 0), ~same & (log10_lr > 2))]
 

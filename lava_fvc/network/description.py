@@ -77,13 +77,7 @@ class Layer(Synapses):
             raise InputError("A layer's weights must be even integers from -256 to 254.")
         if self.bias_mant.shape != (self.neurons,) or self.bias_mant.dtype.kind != "i":
             raise InputError("A layer needs one integer bias per neuron.")
-        ranges = {
-            "du": (0, 4095),
-            "dv": (0, 4096),
-            "vth": (0, 1 << 24),
-            "bias_exp": (0, 7),
-            "weight_exp": (-8, 7),
-        }
+        ranges = {"du": (0, 4095), "dv": (0, 4096), "vth": (0, 1 << 24), "bias_exp": (0, 7), "weight_exp": (-8, 7)}
         for name, (low, high) in ranges.items():
             if not low <= getattr(self, name) <= high:
                 raise InputError(f"A layer's {name} must lie between {low} and {high}.")

@@ -14,14 +14,7 @@ Kind = Literal["graded", "delta", "rate", "ttfs", "threshold", "resonate"]
 GRADED_LIMIT = 127
 FULL_LEVEL = 64  # The band level, above or below its mean, that a threshold of 1 stands for: 21 dB.
 TTFS_WINDOW = 3
-_DEFAULT_THRESHOLDS = {
-    "graded": 0.0,
-    "delta": 0.1,
-    "rate": 0.5,
-    "ttfs": 0.1,
-    "threshold": 0.5,
-    "resonate": 0.002,
-}
+_DEFAULT_THRESHOLDS = {"graded": 0.0, "delta": 0.1, "rate": 0.5, "ttfs": 0.1, "threshold": 0.5, "resonate": 0.002}
 
 
 class Encoder(Settings, frozen=True):
@@ -155,12 +148,7 @@ def _threshold(
 
 @kernel
 def _resonate(
-    frames: np.ndarray,
-    threshold: float,
-    cos: np.ndarray,
-    sin: np.ndarray,
-    memory: np.ndarray,
-    spikes: np.ndarray,
+    frames: np.ndarray, threshold: float, cos: np.ndarray, sin: np.ndarray, memory: np.ndarray, spikes: np.ndarray
 ) -> None:
     real, imaginary, raised = memory[0], memory[1], memory[2]
     base, count = np.float32(threshold), np.empty(len(cos), np.int32)

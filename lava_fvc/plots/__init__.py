@@ -1,18 +1,9 @@
 """Plots. Each function draws on ``ax``, or on new axes, and returns them."""
 
-from lava_fvc.plots.evidence import (
-    calibration,
-    confusion,
-    det,
-    ece,
-    metric_bars,
-    roc,
-    threshold_sweep,
-    tippett,
-)
+from lava_fvc.plots.evidence import calibration, confusion, det, ece, metric_bars, roc, threshold_sweep, tippett
 from lava_fvc.plots.hardware import core_use, operations
 from lava_fvc.plots.signals import amplitude_histograms, noise_reduction, spectrogram, waveform
-from lava_fvc.plots.spikes import firing_rates, raster, voltages, weight_change
+from lava_fvc.plots.spikes import firing_rates, lateral_change, raster, voltages, weight_change
 
 __all__ = [
     "amplitude_histograms",
@@ -22,6 +13,7 @@ __all__ = [
     "det",
     "ece",
     "firing_rates",
+    "lateral_change",
     "metric_bars",
     "noise_reduction",
     "operations",

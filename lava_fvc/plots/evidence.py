@@ -78,13 +78,7 @@ def roc(validation: Validation, ax: Axes | None = None) -> Axes:
     curve, shares = _curve(validation), validation.confusion
     ax.plot(curve.false_alarm, 1 - curve.miss, color=SAME, label=f"AUC {validation.auc:.3f}")
     ax.plot([0, 1], [0, 1], ":", color=NEUTRAL)
-    ax.plot(
-        2 * shares.false_positive,
-        shares.recall,
-        "o",
-        color=MARK,
-        label=f"log10 LR > {validation.threshold:g}",
-    )
+    ax.plot(2 * shares.false_positive, shares.recall, "o", color=MARK, label=f"log10 LR > {validation.threshold:g}")
     return legend(ax, loc="lower right")
 
 

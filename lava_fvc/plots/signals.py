@@ -72,11 +72,7 @@ def _envelope(ax: Axes, speech: Speech, blocks: Iterable[np.ndarray], colour: st
     for block in filter(len, blocks):
         starts = np.arange(0, len(block), size)
         columns.append(
-            [
-                (done + starts) / rate_hz,
-                np.minimum.reduceat(block, starts),
-                np.maximum.reduceat(block, starts),
-            ]
+            [(done + starts) / rate_hz, np.minimum.reduceat(block, starts), np.maximum.reduceat(block, starts)]
         )
         done += len(block)
     times_s, low, high = np.concatenate(columns, axis=1)

@@ -53,10 +53,7 @@ def firing_rates(trace: Trace, ax: Axes | None = None) -> Axes:
     step_s = trace.model.network.front_end.step_s
     for name, spikes in list(trace.spikes.items())[1:]:
         ax.hist(
-            (spikes != 0).mean(axis=0) / step_s,
-            np.linspace(0, 0.6 / step_s, 31).tolist(),
-            histtype="step",
-            label=name,
+            (spikes != 0).mean(axis=0) / step_s, np.linspace(0, 0.6 / step_s, 31).tolist(), histtype="step", label=name
         )
     return legend(ax)
 
@@ -70,4 +67,16 @@ def weight_change(trace: Trace, ax: Axes | None = None, *, until_s: float = np.i
     limit = float(np.quantile(np.abs(rows), 0.99))
     ax = axes(ax, title=f"Until {times_s[index]:.1f} s", xlabel="Presynaptic neuron", ylabel="Postsynaptic neuron")
     ax.imshow(rows, origin="lower", aspect="auto", cmap="RdBu_r", vmin=-limit, vmax=limit)
+    return ax
+
+
+def lateral_change(trace: Trace, ax: Axes | None = None, *, lateral: int = 0) -> Axes:
+    """The lateral weight change per step, less what chance gives: which neurons fire together for this voice."""
+    network = trace.model.network
+    names = [network.names[population] for population in network.lateral[lateral].among]
+    excess = np.cov(np.hstack([trace.spikes[name] for name in names]).T, bias=True)
+    limit = float(np.quantile(np.abs(excess), 0.99))
+    label = f"Neuron of {', '.join(names)}"
+    ax = axes(ax, xlabel=label, ylabel=label)
+    ax.imshow(excess, origin="lower", cmap="RdBu_r", vmin=-limit, vmax=limit)
     return ax

@@ -49,13 +49,7 @@ def build_pool(corpus: Corpus, preset: Preset, surroundings: Surroundings, seed:
     copies = [round(plan.copies * plan.corpus_weights.get(entry.corpus, 1) ** 0.5) for entry in corpus.entries]
     recipe = {
         "entries": [(entry.name, entry.channel, entry.path.stat().st_size) for entry in corpus.entries],
-        "settings": (
-            preset.front_end,
-            preset.front_end.waveform and preset.encoder,
-            plan.speeds,
-            copies,
-            seed,
-        ),
+        "settings": (preset.front_end, preset.front_end.waveform and preset.encoder, plan.speeds, copies, seed),
     }
     sounds = {str(index): sound for index, sound in enumerate(surroundings.noises + surroundings.rooms)}
     key = storage.checksum(recipe, sounds)[:16]

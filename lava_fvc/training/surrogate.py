@@ -203,7 +203,5 @@ def _transposed(matrix: Array, dtype: Any = jnp.bfloat16) -> Array:
     # XLA folds a plain transpose into the product, and its fast bfloat16 kernel on CPUs takes no transposed
     # operand. A conditional that it cannot see through keeps the two apart.
     return jax.lax.cond(
-        matrix[0, 0] != jnp.inf,
-        lambda: matrix.T.astype(dtype),
-        lambda: jnp.full(matrix.shape[::-1], jnp.nan, dtype),
+        matrix[0, 0] != jnp.inf, lambda: matrix.T.astype(dtype), lambda: jnp.full(matrix.shape[::-1], jnp.nan, dtype)
     )

@@ -59,10 +59,7 @@ def train(
     donor = _donor(init, plan)
     corpus.check_files()
     sounds = [path for folder in (noise, rooms) if folder for path in Path(folder).rglob("*")]
-    settings = [None if isinstance(preset, Preset) else preset, None if init is None else model_path(init)]
-    files.check_outputs(
-        [output], [*corpus.inputs, *sounds, *settings, None if isinstance(profile, Profile) else profile]
-    )
+    files.check_outputs([output], [*corpus.inputs, *sounds, preset, init and model_path(init), profile])
     surroundings = load_surroundings(*(Path(folder) if folder else None for folder in (noise, rooms)))
     with files.work_folder(output, work) as folder:
         sampler = Sampler(build_pool(corpus, plan, surroundings, seed, folder), corpus, plan, surroundings)
