@@ -161,9 +161,7 @@ def test_adaptation_never_sees_a_trials_speakers():
     rng = np.random.default_rng(0)
     speakers = np.repeat(np.arange(6), 4)
     voiceprints = rng.normal(size=(6, 10))[speakers] + rng.normal(2, 0.5, (24, 10))
-    scorer = Scorer.fit(
-        [rng.normal(size=(200, size)) for size in (6, 4)], [np.eye(6), np.eye(4)], [1, 2], np.arange(100), 20
-    )
+    scorer = Scorer([6, 4], [1, 2], np.zeros(10), np.eye(10), rng.normal(size=(100, 10)), 20)
     known, questioned = pair(Labels(speakers, np.arange(24), 0 * speakers), np.arange(0, 24, 2), np.arange(1, 24, 2))
     scores = held_out_scores(scorer, voiceprints, speakers, known, questioned)
     sides = []

@@ -13,8 +13,9 @@ from lava_fvc.network.state import LayerState, PlasticState
 from lava_fvc.training import descent, surrogate
 from lava_fvc.training.augment import shift_pitch
 from lava_fvc.training.batches import Sampler
-from lava_fvc.training.preset import Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
+from lava_fvc.training.preset import BackEnd, Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
 from lava_fvc.training.quantise import quantise
+from lava_fvc.training.scorer import Examples, fit_scorer
 from tests.builders import random_layer
 from tests.conftest import KNOWN, OTHER, SAME
 
@@ -98,6 +99,26 @@ def test_a_pitch_shift_moves_harmonics_and_leaves_the_envelope():
     shifted = shift_pitch(voice(200)[None, None], np.log([1.1]), front_end)[0, 0]
     clear = (hz > 200) & ((hz < 1000) | (hz > 1500))
     assert np.abs(shifted - voice(220))[clear].max() < 6 < np.abs(voice(200) - voice(220))[clear].mean()
+
+
+def test_widening_brings_narrow_voiceprints_nearer_and_leaves_wide_ones():
+    rng, voice = np.random.default_rng(0), np.repeat(np.arange(300), 8)
+    narrow, true = np.arange(len(voice)) % 2 == 1, rng.normal(size=(300, 12))[voice]
+    turned = 0.5 * true + np.roll(true, 1, axis=1) + 4 * np.eye(12)[0]
+    voiceprints = np.where(narrow[:, None], turned, true) + rng.normal(0, 0.1, true.shape)
+    examples = Examples(voice[:2000], narrow[:2000] & False, np.ones(2000, bool), narrow[:2000])
+    plain, widened = (
+        fit_scorer(
+            Preset("x", (LayerPlan(8),), (PlasticPlan(Plasticity(0)),), gradient=Gradient(1), back_end=back_end),
+            [voiceprints[:2000]],
+            examples,
+            np.random.default_rng(1),
+        ).whitened(voiceprints[2000:])
+        for back_end in (BackEnd(), BackEnd(widening=True))
+    )
+    before, after = ((vectors[::2] * vectors[1::2]).sum(axis=1).mean() for vectors in (plain, widened))
+    assert after > before + 0.15
+    assert np.median((plain[::2] * widened[::2]).sum(axis=1)) > 0.99
 
 
 @pytest.mark.parametrize("base", ["default", "paper", "som", "ann"])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 _CHUNK = 2048
-_TOTAL_SHARE = 0.05  # What varies much between the training voices varies between occasions too.
 _DECIMALS = 8  # Hides the last bits, in which BLAS depends on how many rows it is given.
 
 
@@ -38,6 +37,9 @@ class Scorer:
         whitening: Shrinks the directions in which one speaker's recordings vary. It is block-diagonal.
         cohort: Training voices in the whitened space, at any length.
         nearest: How many of them normalise a score.
+        gate: Weights and then a bias, for the log odds that a voiceprint is of a narrow channel, such as a telephone.
+        widening: Predicts from such a voiceprint, whitened, where a wide channel would have put that voice. The
+            voiceprint moves halfway there. Models may lack this and ``gate``.
     """
 
     sizes: list[int]
@@ -46,23 +48,8 @@ class Scorer:
     whitening: np.ndarray
     cohort: np.ndarray
     nearest: int
-
-    @classmethod
-    def fit(
-        cls,
-        parts: list[np.ndarray],
-        whitenings: list[np.ndarray],
-        weights: list[float],
-        cohort: np.ndarray,
-        nearest: int,
-    ) -> Scorer:
-        """``parts`` are those of some training voiceprints, of which ``cohort`` indexes the ones to store."""
-        from scipy.linalg import block_diag
-
-        sizes, whitening = [part.shape[1] for part in parts], block_diag(*whitenings).astype(np.float16)
-        mean = np.hstack([unit(part[cohort]).mean(axis=0) for part in parts]).astype(np.float32)
-        scorer = cls(sizes, weights, mean, whitening, np.empty(0), nearest)
-        return replace(scorer, cohort=to_bytes(scorer._whitened(np.hstack(parts)[cohort], mean)))
+    gate: np.ndarray | None = None
+    widening: np.ndarray | None = None
 
     def directions(self, voiceprints: np.ndarray) -> np.ndarray:
         """Voiceprints with each part at unit length."""
@@ -70,7 +57,7 @@ class Scorer:
 
     def prepare(self, voiceprints: np.ndarray, centre: np.ndarray | None = None) -> Prepared:
         """``centre`` takes the place of ``mean``, to adapt scoring to a recording condition."""
-        vectors = self._whitened(voiceprints, self.mean if centre is None else centre)
+        vectors = self.whitened(voiceprints, centre)
         nearest, (mean, deviation) = min(self.nearest, len(self.cohort)), np.empty((2, len(vectors)))
         for start in range(0, len(vectors), _CHUNK):
             part = slice(start, start + _CHUNK)
@@ -78,12 +65,20 @@ class Scorer:
             mean[part], deviation[part] = top.mean(axis=1), top.std(axis=1) + 1e-6
         return Prepared(vectors, mean, deviation)
 
-    def _whitened(self, voiceprints: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        centred, parts = (
-            self.directions(voiceprints) - centre,
-            zip(self._parts, self._blocks, self.weights, strict=True),
-        )
-        return unit(np.hstack([unit(centred[:, part] @ block) * weight**0.5 for part, block, weight in parts]))
+    def whitened(self, voiceprints: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
+        """The unit vectors whose cosines are scored."""
+        directions = self.directions(voiceprints)
+        centred = directions - (self.mean if centre is None else centre)
+        parts = zip(self._parts, self._blocks, self.weights, strict=True)
+        vectors = unit(np.hstack([unit(centred[:, part] @ block) * weight**0.5 for part, block, weight in parts]))
+        if self.gate is None:
+            return vectors
+        narrow = 0.5 + 0.5 * np.tanh((directions @ self.gate[:-1] + self.gate[-1]) / 2)
+        return unit(vectors + narrow[:, None] * unit(vectors @ self._widening))
+
+    @cached_property
+    def _widening(self) -> np.ndarray:
+        return np.asarray(self.widening, float)
 
     @cached_property
     def _parts(self) -> list[slice]:
@@ -96,18 +91,6 @@ class Scorer:
     @cached_property
     def _cohort(self) -> np.ndarray:
         return unit(self.cohort)
-
-
-def within_speaker_whitening(
-    part: np.ndarray, speakers: np.ndarray, weights: np.ndarray, shrinkage: float
-) -> np.ndarray:
-    """Whitens the weighted variation within speakers. ``shrinkage`` is added to each variance, whose mean is 1."""
-    vectors, speaker = unit(part), np.unique(speakers, return_inverse=True)[1]
-    centres = np.zeros((speaker.max() + 1, vectors.shape[1]))
-    np.add.at(centres, speaker, vectors / np.bincount(speaker)[speaker, None])
-    spread = np.cov((vectors - centres[speaker]).T, aweights=weights) + _TOTAL_SHARE * np.cov(vectors.T)
-    variances, axes = np.linalg.eigh(np.atleast_2d(spread))
-    return axes / np.sqrt(variances / (variances.mean() or 1) + shrinkage)
 
 
 def score_pairs(known: Prepared, questioned: Prepared, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -45,6 +45,7 @@ class Model:
 
         def take_apart(part: Any, prefix: str) -> dict[str, Any]:
             values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+            values = {key: value for key, value in values.items() if value is not None}
             arrays.update({f"{prefix}.{key}": v for key, v in values.items() if isinstance(v, np.ndarray)})
             return {key: value for key, value in values.items() if not isinstance(value, np.ndarray)}
 

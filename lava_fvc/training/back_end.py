@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from lava_fvc.evidence.scoring import Scorer, within_speaker_whitening
+from lava_fvc.evidence.scoring import Scorer
 from lava_fvc.network.description import Network
 from lava_fvc.network.simulation import Simulation
 from lava_fvc.network.speech_check import SpeechCheck, check_features
@@ -14,11 +14,13 @@ from lava_fvc.network.state import propagate
 from lava_fvc.progress import progress
 from lava_fvc.training.batches import Sampler
 from lava_fvc.training.distractors import distractor
-from lava_fvc.training.preset import LateralPlan, PlasticPlan, Preset
+from lava_fvc.training.preset import Preset
 from lava_fvc.training.quantise import Trained
 from lava_fvc.training.readouts import fit_readouts
+from lava_fvc.training.scorer import Examples, fit_scorer
 
-_SEVERAL_OCCASIONS = 5
+_TOP_HZ, _MIDDLE_HZ = (4300, 6600), (500, 2200)
+_NARROW = 0.45  # A channel is narrow if its top bands vary less than this share of what its middle ones do.
 _CHECKED_STEPS = (100, 200, 500)
 
 
@@ -26,18 +28,20 @@ def complete(preset: Preset, trained: Trained, sampler: Sampler, seed: int) -> t
     rng, available = np.random.default_rng([seed, 4]), len(sampler.weight)
     pieces = rng.choice(available, min(preset.back_end.recordings, available), replace=False, p=sampler.weight)
     lateral, plastic, parts = fit_readouts(preset, trained, [sampler.spikes(piece) for piece in pieces])
-    plans: list[LateralPlan | PlasticPlan] = [*preset.laterals, *preset.plastic]
-    # Only speakers with several occasions show how a voice really varies, and only true speeds are real voices.
-    trust = np.where(sampler.occasions[pieces] > 1, _SEVERAL_OCCASIONS, 1)
-    whitenings = [
-        within_speaker_whitening(part, sampler.voice[pieces], trust, plan.shrinkage)
-        for part, plan in zip(parts, plans, strict=True)
-    ]
-    natural = np.flatnonzero(sampler.pool.speed[pieces] == sampler.pool.speed[pieces].min())
-    cohort = rng.permutation(natural)[: preset.back_end.cohort]
-    scorer = Scorer.fit(parts, whitenings, [plan.weight for plan in plans], cohort, preset.back_end.nearest)
+    scorer = fit_scorer(preset, parts, _examples(preset, sampler, pieces), rng)
     network = Network(preset.front_end, preset.encoder, tuple(trained.layers), tuple(plastic), tuple(lateral))
     return network, scorer, _speech_check(network, preset, sampler, rng)
+
+
+def _examples(preset: Preset, sampler: Sampler, pieces: np.ndarray) -> Examples:
+    pool, hz = sampler.pool, preset.front_end.centres_hz
+    top, middle = ((hz > low) & (hz < high) for low, high in (_TOP_HZ, _MIDDLE_HZ))
+    narrow = np.zeros(len(pieces), bool)
+    for index, piece in enumerate(pieces if top.any() and middle.any() and not preset.front_end.waveform else ()):
+        spread = pool.rows[pool.start[piece] :][: pool.length[piece]].std(axis=0)
+        narrow[index] = spread[top].mean() < _NARROW * spread[middle].mean()
+    natural = pool.speed[pieces] == pool.speed[pieces].min()
+    return Examples(sampler.voice[pieces], sampler.occasions[pieces] > 1, natural, narrow)
 
 
 def _speech_check(network: Network, preset: Preset, sampler: Sampler, rng: np.random.Generator) -> SpeechCheck:

@@ -98,12 +98,15 @@ class Gradient(Settings, frozen=True):
 class BackEnd(Settings, frozen=True):
     """Fitted on ``recordings`` training pieces, of which ``cohort`` are stored; see ``Scorer``.
 
+    ``widening`` gives the scorer its map for narrow channels, if the pieces have enough of both kinds.
+
     ``distractors`` sounds that are not speech train the ``SpeechCheck``, whose limit is ``speech_bar``.
     """
 
     recordings: Count = 6000
     cohort: Count = 2000
     nearest: Count = 200
+    widening: bool = False
     distractors: Annotated[int, msgspec.Meta(ge=20)] = 3000
     speech_bar: float = 1.5
 
