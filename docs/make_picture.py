@@ -15,7 +15,7 @@ figure, axes = plt.subplot_mosaic(layout, figsize=(11, 3.6), layout="constrained
 for name in ("encoder", "layer 1", "post"):
     plots.raster(start, name, axes[name]).label_outer()
 axes["encoder"].set_title("Speech becomes spikes")
-plots.weight_change(whole, axes["change"], plastic=1).set_title("STDP forms the voiceprint")
+plots.weight_change(whole, axes["change"]).set_title("STDP forms the voiceprint")
 for path, label in ((same, "Same voice"), (other, "Other voice")):
     axes["score"].plot(*lava_fvc.trace(path).running_scores(whole), label=label)
 axes["score"].set(title="Voices part as it forms", xlabel="Time (s)", ylabel="Score against the known voice")

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # In a checkout, processes/ and hw_profiles/ lie beside this package, where an install puts them inside it.
 if not (Path(__file__).parent / "processes").is_dir():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import platform
@@ -69,6 +70,7 @@ def map_in_forks(function: Callable[[Item], Result], items: Sequence[Item], work
 
 
 def _start_worker(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+    gc.freeze()  # The collector would otherwise touch, and so copy, every inherited page.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     _job[:] = function, items

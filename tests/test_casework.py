@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -64,8 +65,8 @@ def test_score_hears_each_recording_once_and_marks_what_has_no_ratio(tmp_path, m
     soundfile.write(tmp_path / "short.wav", samples(SAME)[:RATE], RATE)
     names = ["same-voice.flac", "./other-voice.flac", "short.wav", "known.flac", "other-voice.flac"]
     (tmp_path / "trials").write_text("".join(f"1 known.flac {name}\n" for name in names))
-    heard, hear = [], voices.hear
-    monkeypatch.setattr(voices, "hear", lambda recording, engine: heard.append(recording) or hear(recording, engine))
+    heard, hear = [], voices.hear_some
+    monkeypatch.setattr(voices, "hear_some", lambda some, engine: heard.extend(some) or hear(some, engine))
     result = lava_fvc.score(tmp_path / "trials", tmp_path / "out", **NATIVE)
     rows = [line.split() for line in (tmp_path / "out").read_text().splitlines()]
     assert len(heard) == 4
@@ -192,7 +193,7 @@ def test_validate_refuses(corpus, tmp_path, row, cause):
 
 
 @needs_shared
-@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.09), ("casework", 0.18)])
+@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.05), ("casework", 0.12)])
 def test_the_benchmark(condition, eer):
     assert lava_fvc.validate(SHARED / "benchmark" / f"{condition}.csv", **NATIVE).eer < eer
 
@@ -295,7 +296,10 @@ def test_enrolment_resumes(tmp_path, monkeypatch, how):
             assert job.poll() is None
             time.sleep(0.02)
         if how == "worker":
-            psutil.Process(job.pid).children()[-1].kill()
+            while job.poll() is None:  # A runtime that dies while idle is replaced, so one kill may not do.
+                with suppress(psutil.Error, IndexError):
+                    psutil.Process(job.pid).children()[-1].kill()
+                time.sleep(0.05)
         else:
             job.send_signal(how)
         assert b"Traceback" not in job.communicate(timeout=30)[1]

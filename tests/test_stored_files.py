@@ -34,6 +34,25 @@ def test_a_stored_gallery_is_searched():
     assert ranking.candidates[0].speaker in ("voice2", "voice3")
 
 
+def test_files_of_the_earlier_default_model_find_it(caplog):
+    assert lava_fvc.verify(FIXTURES / "default-case.json").changes == []
+    recorded = json.loads((FIXTURES / "default-case.json").read_text())["result"]
+    assert recorded["model"]["sha256"] != lava_fvc.load_model().sha256
+    assert "earlier default" in caplog.text
+    assert lava_fvc.search(QUESTIONED, FIXTURES / "default.gallery").candidates[0].speaker in ("voice2", "voice3")
+    options = {"reference": FIXTURES / "default.reference", "profile": "native"}
+    compared = lava_fvc.compare(KNOWN, QUESTIONED, **options)
+    assert compared.model.sha256 == recorded["model"]["sha256"]
+    assert lava_fvc.score([(KNOWN, QUESTIONED)], **options).scores[0] == pytest.approx(compared.score)
+    with pytest.raises(InputError, match="another model"):
+        lava_fvc.compare(KNOWN, QUESTIONED, model="default", **options)
+
+
+def test_a_model_of_format_1_keeps_its_identity_when_saved_again(tmp_path):
+    lava_fvc.load_model(MODEL).save(tmp_path / "again")
+    assert lava_fvc.load_model(tmp_path / "again").sha256 == lava_fvc.load_model(MODEL).sha256
+
+
 @kinds
 @pytest.mark.parametrize("damage", ["flip", "cut", "header", "text"])
 def test_a_corrupt_file_is_refused_by_name(tmp_path, name, damage):

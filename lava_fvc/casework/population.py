@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _MEASURES = {
     "snr_db": ("SNR", "{:.0f} dB"),
     "clipped": ("clipping", "{:.1%}"),
 }
+_measures_of = attrgetter(*_MEASURES)
 
 
 class Stratum(Settings, frozen=True):
@@ -43,8 +45,8 @@ class Stratum(Settings, frozen=True):
 
     def misses(self, quality: Quality) -> list[str]:
         """The measures that lie outside their ranges."""
-        ranges = ((measure, *getattr(self, measure)) for measure in _MEASURES)
-        return [name for name, low, high in ranges if not low <= getattr(quality, name) < (high or math.inf)]
+        ranges = zip(_MEASURES, _measures_of(self), _measures_of(quality), strict=True)
+        return [name for name, (low, high), value in ranges if not low <= value < (high or math.inf)]
 
     def span(self, measure: str) -> str:
         (low, high), shown = getattr(self, measure), _MEASURES[measure][1].format

@@ -127,7 +127,8 @@ def _ratios(
     log10_lr, causes = np.full(len(scores), np.nan), Counter[str]()
     if population is None:
         return log10_lr, Counter({NO_REFERENCE: len(scores)})
-    content = np.unique([voice.sha256 + voice.voiceprint.tobytes().hex() for voice in voices], return_inverse=True)[1]
+    contents: dict[tuple[str, bytes], int] = {}
+    content = np.array([contents.setdefault((v.sha256, v.voiceprint.tobytes()), len(contents)) for v in voices])
     if (itself := content[known] == content[questioned]).any():
         causes["a recording is paired with itself"] = int(itself.sum())
     places: dict[int | str, int] = {}

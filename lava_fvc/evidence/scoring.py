@@ -109,7 +109,8 @@ def score_pairs(known: Prepared, questioned: Prepared, first: np.ndarray, second
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     vectors = vectors.astype(float)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    vectors /= np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None]
+    return vectors
 
 
 def to_bytes(vectors: np.ndarray) -> np.ndarray:
