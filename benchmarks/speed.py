@@ -48,7 +48,7 @@ rows = [["Job", "Ours", "Against", "Ratio"]]
 
 
 def report(job, ours_s, other, other_s, *, slower=False):
-    ratio = f"{ours_s / other_s:.2f} x the time" if slower else f"{other_s / ours_s:.3g} x as fast"
+    ratio = f"{ours_s / other_s:.2f} x the time" if slower else f"{float(f'{other_s / ours_s:.3g}'):,g} x as fast"
     rows.append([job, f"{ours_s:.3g} s", f"{other}, {other_s:.3g} s", ratio])
 
 
@@ -93,9 +93,9 @@ for profile in ("lava-cpu", "native"):
     command = [*COMMAND, "enrol", work / "many", "-o", work / "gallery", "--profile", profile]
     report(
         f"`enrol`, {6 * len(paths)} files, two cores, `{profile}`",
-        run(command, two)[0],
+        best_run(command, two, 2)[0],
         "one core",
-        run(command, one)[0],
+        best_run(command, one, 2)[0],
     )
 markdown(rows)
 print(f"--help: {best_run([*COMMAND, '--help'], two)[0]:.2f} s")

@@ -29,7 +29,7 @@ class Engine:
 
     @property
     def workers(self) -> int:
-        """How many recordings to work on at once. One more than the cores covers the wait for a Lava graph."""
+        """How many threads to work with. One more than the cores covers the wait for a Lava graph."""
         return cores() + (self.profile.uses_lava and cores() > 1)
 
     def run(self, frames: Iterable[np.ndarray], *, record: bool = False) -> Outcome:

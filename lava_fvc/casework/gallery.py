@@ -23,9 +23,11 @@ from lava_fvc.errors import AudioError, InputError
 from lava_fvc.evidence.scoring import Prepared, score_pairs
 from lava_fvc.hardware.profiles import ProfileLike
 from lava_fvc.network.model import Model, ModelLike, maker
+from lava_fvc.parallel import cores, map_in_threads
 
 INVESTIGATIVE = "Investigative only: a rank is a lead, not evidence. Someone always ranks first."
 _SAVE_EVERY_S = 1.0
+_CHUNK = 256
 _COLUMNS = ("name", "speaker", "sha256", "net_speech_s")
 
 
@@ -99,16 +101,20 @@ def enrol(
         ]
         if found:
             rows = [[entry.name, entry.speaker, *facts] for entry, facts, _ in found]
-            voiceprints = np.array([voiceprint for *_, voiceprint in found])
-            chunks = [
-                engine.model.scorer.prepare(voiceprints[at : at + 4096]).single() for at in range(0, len(rows), 4096)
-            ]
-            prepared = Prepared(*map(np.concatenate, zip(*(vars(chunk).values() for chunk in chunks), strict=True)))
+            prepared = _prepare([voiceprint for *_, voiceprint in found], engine.model)
             gallery = Gallery(engine.model.sha256, rows, prepared, unusable)
             gallery.save(output)
     if not found:
         raise AudioError(f"{corpus.source}: none of its recordings can be used. The first: {unusable[0]}")
     return gallery
+
+
+def _prepare(voiceprints: list[np.ndarray], model: Model) -> Prepared:
+    def prepare(start: int) -> Prepared:
+        return model.scorer.prepare(np.array(voiceprints[start : start + _CHUNK])).single()
+
+    chunks = map_in_threads(prepare, range(0, len(voiceprints), _CHUNK), cores())
+    return Prepared(*map(np.concatenate, zip(*(vars(chunk).values() for chunk in chunks), strict=True)))
 
 
 def load_gallery(path: files.PathLike) -> Gallery:

@@ -103,7 +103,7 @@ def hear_all(
 def _in_forks(recordings: Sequence[Recording], engine: Engine) -> Iterator[list[Voice | AudioError]]:
     yield hear_some(recordings[:1], engine)  # The workers inherit the libraries and kernels that this loads.
     with engine.shared_with_forks():
-        yield from map_in_forks(partial(hear_some, engine=engine), _batches(recordings[1:], engine), engine.workers)
+        yield from map_in_forks(partial(hear_some, engine=engine), _batches(recordings[1:], engine), cores())
 
 
 def _batches(recordings: Sequence[Recording], engine: Engine) -> list[Sequence[Recording]]:
