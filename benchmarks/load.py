@@ -104,7 +104,7 @@ def scaling():
     }
     rows = [["Job and usual size", "Usual", "Ten times", "Ratio"]]
     for title, prepare in jobs.items():
-        times = [min(seconds(job) for _ in range(2)) for job in map(prepare, (1, 10))]
+        times = [min(seconds(job) for _ in range(3)) for job in map(prepare, (1, 10))]
         rows.append(
             [
                 title,

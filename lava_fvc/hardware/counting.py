@@ -71,7 +71,8 @@ def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
         for stage, each, size in zip(lateral, network.lateral, synapses, strict=True):
             firing = [np.count_nonzero(own, axis=1) for own in spikes]
             stage.stdp_updates += sum(int(a @ b) for a, b in each.pairs(firing))
-            stage.dense_ops += len(block) * size
+            # A conventional network would go into the basis first, where that is less work.
+            stage.dense_ops += len(block) * min(size, each.neurons * each.rank + len(each.weights))
         fired = np.count_nonzero(spikes[-1], axis=1)
         for index, (stage, (post, pre)) in enumerate(zip(plastic, shapes, strict=True)):
             rule = network.plastic[index].rule
