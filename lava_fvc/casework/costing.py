@@ -108,7 +108,7 @@ class Cost:
             if j_per_s is None:
                 return "not estimated: " + ("no published figure" if self.fits else "the network does not fit")
             return (
-                f"{j_per_s * 1e3:.3g} mJ per s, {j_per_s * COMPARISON_S * 1e3:.3g} mJ per {COMPARISON_S} s comparison"
+                f"{j_per_s * 1e3:.3g} mJ per s, {j_per_s * COMPARISON_S * 1e3:,.4g} mJ per {COMPARISON_S} s comparison"
             )
 
         host, stand_in = self.host_ops, self.profile.energy.stand_in
