@@ -73,7 +73,7 @@ class NetworkGraph(Graph):
     def __init__(
         self, network: Network, runs: str, block_steps: int, *, record: bool = False, chip_plasticity: bool = False
     ) -> None:
-        self._network, self._stepped = network, runs != "blocks"
+        self._stepped = runs != "blocks"
         size = {"block_steps": 1 if self._stepped else block_steps}
         self.encoder = SpikeEncoder(network.encoder, network.front_end, **size)
         self.layers = [LIFLayer(layer, record=record, **size) for layer in network.layers if isinstance(layer, Layer)]

@@ -147,6 +147,31 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
+def level(change: np.ndarray, scale: np.ndarray, doublings: int) -> np.ndarray:
+    """The upper triangle of the mean of all ``Y``; see ``Lateral``."""
+    rank = len(scale)
+    matrix, triangle, squares = np.empty((rank, rank)), np.zeros(rank * (rank + 1) // 2), 0.0
+    for i in range(rank):
+        for j in range(rank):
+            matrix[i, j] = change[i, j] * (scale[i] * scale[j])
+            squares += matrix[i, j] * matrix[i, j]
+    flat = matrix.ravel()
+    flat /= np.sqrt(squares) if squares else 1.0
+    for done in range(doublings + 1):
+        at = 0
+        for i in range(rank):
+            source, target = matrix[i, i:], triangle[at:]
+            for j in range(len(source)):
+                target[j] += source[j]
+            at += len(source)
+        if done < doublings:
+            square = gram(matrix, rank).ravel()
+            for i in range(len(flat)):
+                flat[i] = 2 * flat[i] - square[i]
+    return triangle / (doublings + 1)
+
+
+@kernel
 def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray:
     """``round(values * scale) @ weights`` in integers, so that a voiceprint is the same on every processor."""
     rows = np.zeros(len(values) + 3, np.int16)

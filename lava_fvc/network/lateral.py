@@ -55,12 +55,7 @@ def in_basis(layer: Lateral, change: np.ndarray, steps: int) -> np.ndarray:
 
 def levelled(layer: Lateral, change: np.ndarray) -> np.ndarray:
     """The upper triangle of the mean of all ``Y``, for the ``change`` of a ``LateralState``."""
-    matrix = change * np.outer(layer.basis_scale, layer.basis_scale).astype(float)
-    total = matrix = matrix / (np.sqrt(np.square(matrix).sum()) or 1.0)
-    for _ in range(layer.doublings):
-        matrix = 2 * matrix - kernels.gram(matrix, layer.rank)
-        total = total + matrix
-    return total[upper_triangle(layer.rank)] / (layer.doublings + 1)
+    return kernels.level(change, layer.basis_scale, layer.doublings)
 
 
 def read_lateral(layer: Lateral, change: np.ndarray) -> np.ndarray:
