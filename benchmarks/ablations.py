@@ -18,7 +18,10 @@ from lava_fvc.parallel import keep_freed_memory
 from lava_fvc.training.preset import Preset, load_preset
 
 STEPS = 700
-SHORT = {"augmentation": {"speeds": [1.0], "corpus_weights": {}}, "back_end": {"recordings": 4000, "distractors": 20}}
+SHORT = {
+    "augmentation": {"speeds": [1.0], "corpus_weights": {}},
+    "back_end": {"recordings": 4000, "distractors": 20, "widening": False},
+}
 WAVEFORM = {"front_end": {"waveform": True}}
 # Title: (preset, changes, the variant that gives the initial weights).
 VARIANTS = {
