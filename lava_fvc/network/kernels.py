@@ -17,7 +17,7 @@ _SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
 TILE = 64  # Columns of weights that are summed at once. In bytes, it is a cache line.
 _PAIRED = 2 * TILE
 _CHUNK = 16  # Steps that use a tile while it is in the level 1 cache.
-_GRAM_ROWS, _GRAM_COLUMNS = 4, 32
+_GRAM_ROWS, _GRAM_COLUMNS, _GRAM_DEPTH = 4, 32, 256
 
 
 def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
@@ -129,9 +129,9 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
     Unlike BLAS, it rounds alike on every processor and starts no threads.
     """
     size = -(-width // _GRAM_COLUMNS) * _GRAM_COLUMNS
-    result, part = np.zeros((size, size)), np.zeros((_SHORT_SUM, size))[: len(rows)]
-    for start in range(0, len(rows), _SHORT_SUM):
-        count = min(_SHORT_SUM, len(rows) - start)
+    result, part = np.zeros((size, size)), np.zeros((min(len(rows), _GRAM_DEPTH), size))
+    for start in range(0, len(rows), _GRAM_DEPTH):
+        count = min(_GRAM_DEPTH, len(rows) - start)
         for row in range(count):
             source, target = rows[start + row], part[row]
             for j in range(width):

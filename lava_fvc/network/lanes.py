@@ -1,4 +1,4 @@
-"""Short vectors for kernels, which stay in registers. Numba's own loops keep their sums in memory, at thrice the time.
+"""Short vectors for kernels, which stay in registers. Numba's own loops keep their sums in memory, which is slower.
 
 They are LLVM's portable vectors, so they run on any processor. Indices are flat, into contiguous arrays, and unchecked.
 """

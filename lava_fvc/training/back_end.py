@@ -38,7 +38,7 @@ def _examples(preset: Preset, sampler: Sampler, pieces: np.ndarray) -> Examples:
     top, middle = ((hz > low) & (hz < high) for low, high in (_TOP_HZ, _MIDDLE_HZ))
     narrow = np.zeros(len(pieces), bool)
     for index, piece in enumerate(pieces if top.any() and middle.any() and not preset.front_end.waveform else ()):
-        spread = pool.rows[pool.start[piece] :][: pool.length[piece]].std(axis=0)
+        spread = pool.piece(piece).std(axis=0)
         narrow[index] = spread[top].mean() < _NARROW * spread[middle].mean()
     natural = pool.speed[pieces] == pool.speed[pieces].min()
     return Examples(sampler.voice[pieces], sampler.occasions[pieces] > 1, natural, narrow)

@@ -65,7 +65,7 @@ class Sampler:
 
     def spikes(self, piece: int, steps: int | None = None) -> np.ndarray:
         """One piece, or its first ``steps``, as the encoder sends it in use."""
-        rows = self.pool.rows[self.pool.start[piece] :][: self.pool.length[piece]][:steps]
+        rows = self.pool.piece(piece)[:steps]
         if self._preset.front_end.waveform:
             return rows.view(np.int8)
         return EncoderState(self._preset.encoder, self._preset.front_end)(filterbank.centre(rows, rows.mean(axis=0)))

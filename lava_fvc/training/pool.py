@@ -42,6 +42,9 @@ class Pool:
     speed: np.ndarray
     copy: np.ndarray
 
+    def piece(self, index: int) -> np.ndarray:
+        return self.rows[self.start[index] :][: self.length[index]]
+
 
 def build_pool(corpus: Corpus, preset: Preset, surroundings: Surroundings, seed: int, work: Path) -> Pool:
     """Shards are kept in ``work`` under a hash of all that decides them, so that a rerun makes only the rest."""
