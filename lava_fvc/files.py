@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import stat
-import tempfile
 import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,25 +13,60 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import webencodings
+
 from lava_fvc.errors import InputError, LavaFvcError, OutputError
 
 PathLike = str | os.PathLike[str]
+PATH_TYPES = str | os.PathLike
 MAX_TEXT_BYTES = 256 << 20
+_ONLY_READ = "LAVA_FVC_ONLY_READ"
+_PACKAGE = Path(__file__).parent
+_BESIDE = _PACKAGE if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
+_OWN_FOLDERS = (_PACKAGE / "data", _BESIDE / "hw_profiles", _BESIDE / "examples")
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, PATH_TYPES):
+        raise InputError(f"Expected the path of a file, and got {path!r:.60}.")
+    return Path(path)
 
 
 def open_input(path: PathLike, error: type[LavaFvcError] = InputError) -> BinaryIO:
     """Open a regular file for reading. The file object has no name, so a decoder can only go by content."""
+    checked = as_path(path)
+    if not may_read(checked):
+        raise error(f"{path}: lies outside the folders that the workbench was given. Start it with --also FOLDER.")
     try:
-        status = Path(path).stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise error(f"{path}: is a folder, pipe or device. Give a regular file.")
-        if not status.st_size:
-            raise error(f"{path}: the file is empty.")
-        return os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
+        status = checked.stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size:
+            return os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
     except FileNotFoundError:
         raise error(f"{path}: no such file.") from None
     except (OSError, ValueError) as cause:
         raise error(f"{path}: cannot be read ({getattr(cause, 'strerror', cause)}).") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise error(f"{path}: is a folder, pipe or device. Give a regular file.")
+    raise error(f"{path}: the file is empty.")
+
+
+@contextmanager
+def reading_only(places: Iterable[Path]) -> Iterator[None]:
+    """Let this process, and those that it starts, open no input outside ``places`` and lava-fvc itself."""
+    own = [Path(each).resolve() for each in _OWN_FOLDERS]
+    os.environ[_ONLY_READ] = json.dumps([str(place) for place in (*places, *own)])
+    try:
+        yield
+    finally:
+        del os.environ[_ONLY_READ]
+
+
+def may_read(path: Path) -> bool:
+    if _ONLY_READ not in os.environ:
+        return True
+    return "\0" not in str(path) and any(
+        map(Path(os.path.realpath(path)).is_relative_to, json.loads(os.environ[_ONLY_READ]))
+    )
 
 
 def read_bytes(path: PathLike, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -42,10 +77,11 @@ def read_bytes(path: PathLike, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 
 def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
+    """UTF-8, or the UTF-16 with a byte-order mark that Praat and Excel save."""
     try:
-        return read_bytes(path, limit).decode("utf-8-sig")
+        return webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")[0]
     except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path}: its encoding is not UTF-8, and may be Latin-1. Save it as UTF-8.") from None
 
 
 def sha256(path: PathLike, error: type[LavaFvcError] = InputError) -> str:
@@ -54,28 +90,6 @@ def sha256(path: PathLike, error: type[LavaFvcError] = InputError) -> str:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()
-
-
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
-    """Refuse, before any work is done, an output that is an input, another output, or unwritable.
-
-    Inputs that are not paths, such as loaded objects, are passed over.
-    """
-    paths = [Path(output) for output in outputs if output is not None]
-    for index, path in enumerate(paths):
-        if path.resolve() in [earlier.resolve() for earlier in paths[:index]]:
-            raise OutputError(f"{path}: is named for two outputs. Give each its own name.")
-        if path.exists() and not path.is_file():
-            raise OutputError(f"{path}: is a folder, pipe or device. Give a file name.")
-        try:
-            tempfile.TemporaryFile(dir=path.parent).close()
-        except OSError:
-            raise OutputError(f"{path}: its folder does not exist or cannot be written to.") from None
-    existing = [path for path in paths if path.exists()]
-    for source in inputs if existing else ():
-        for path in existing:
-            if isinstance(source, str | os.PathLike) and Path(source).exists() and path.samefile(source):
-                raise OutputError(f"{path}: is an input, and inputs are never overwritten. Choose another name.")
 
 
 @contextmanager
@@ -88,6 +102,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
         temporary.replace(target)
+    except LavaFvcError:
+        raise
     except OSError as cause:
         raise OutputError(f"{path}: cannot be written ({cause.strerror or cause}).") from None
     finally:
@@ -129,7 +145,7 @@ def work_folder(output: PathLike, chosen: PathLike | None = None) -> Iterator[Pa
     yield folder
     if not chosen:
         with suppress(OSError):
-            for pattern in ("pool-*", "checkpoint-*", "float-*", "batch-*", ".*.part"):
+            for pattern in ("pieces-*", "checkpoint-*", "float-*", "batch-*", ".*.part"):
                 for path in folder.glob(f"{pattern}.safetensors"):
                     path.unlink()
             folder.rmdir()

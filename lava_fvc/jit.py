@@ -1,28 +1,14 @@
 """The one way in which kernels are compiled, and one kernel that many stages use."""
 
+import hashlib
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from pathlib import Path
+from typing import TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
-
-# Once glibc has freed a block this large, it reuses the memory of smaller ones. Until then it maps and faults in
-# every working array afresh, which takes a tenth of the time.
-np.empty(16 << 20, np.uint8)
-
-
-class _Cache(FunctionCache):
-    """Numba readies its whole compiler before it loads a cached kernel, which takes a fifth of a comparison."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Function:
@@ -30,10 +16,25 @@ def kernel(function: Function) -> Function:
 
     The result is cached beside the source or, if that is read-only, in the user's cache folder.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # Neither can be written to.
-        compiled._cache = _Cache(function)
+    try:
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:  # Neither can be written to.
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
     return cast(Function, compiled)
+
+
+def kernel_using(source: str) -> Callable[[Function], Function]:
+    """``kernel`` for functions that inline code from the file ``source``.
+
+    Numba's cache watches only a function's own file, and files its results under the function's name.
+    """
+    digest = hashlib.sha256(Path(source).read_bytes()).hexdigest()[:8]
+
+    def compile_named(function: Function) -> Function:
+        function.__qualname__ += f"_{digest}"
+        return kernel(function)
+
+    return compile_named
 
 
 @kernel

@@ -69,6 +69,15 @@ def map_in_forks(function: Callable[[Item], Result], items: Sequence[Item], work
         pool.shutdown()
 
 
+def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Results in order, for long items: in forked workers where that is safe, and else in threads."""
+    if len(items) > 2 and cores() > 1 and can_fork():
+        yield function(items[0])  # The workers inherit the libraries and kernels that this loads.
+        yield from map_in_forks(function, items[1:], cores())
+    else:
+        yield from map_in_threads(function, items, cores())
+
+
 def _start_worker(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
     gc.freeze()  # The collector would otherwise touch, and so copy, every inherited page.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Iterable
@@ -17,4 +18,5 @@ def progress(label: str, items: Iterable[Any] | None = None, **options: Any) -> 
         _lock = threading.RLock()
         monitor_interval = 0
 
-    return Bar(items, desc=label, delay=2, miniters=0, mininterval=0.2 if sys.stderr.isatty() else 10, **options)
+    interval_s = float(os.environ.get("TQDM_MININTERVAL", 0.2 if sys.stderr.isatty() else 10))
+    return Bar(items, desc=label, delay=2, miniters=0, mininterval=interval_s, **options)

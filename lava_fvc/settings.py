@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -16,6 +17,7 @@ Whole = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 NotNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+MAX_TOML_BYTES = 1 << 20
 Loaded = TypeVar("Loaded")
 
 
@@ -24,9 +26,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_toml(path: files.PathLike, kind: type[Loaded]) -> Loaded:
+    return parse_toml(files.read_text(path, MAX_TOML_BYTES), kind, path)
+
+
+def parse_toml(text: str, kind: type[Loaded], path: files.PathLike) -> Loaded:
     try:
-        return msgspec.toml.decode(files.read_text(path, 1 << 20), type=kind)
-    except msgspec.DecodeError as cause:
+        return msgspec.toml.decode(text, type=kind)
+    except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as cause:
         raise InputError(f"{path}: {cause}.") from None
 
 
@@ -35,7 +41,7 @@ def bundled_or_file(name: files.PathLike, folder: Path, suffix: str, noun: str) 
     known = bundled(folder, suffix)
     if isinstance(name, str) and name.lower() in known:
         return known[name.lower()]
-    if not Path(name).exists():
+    if not os.path.exists(files.as_path(name)):  # noqa: PTH110 - a name can be too long to look up
         raise InputError(f"{name}: no such {noun} or file. The bundled ones are: {', '.join(known)}.")
     return Path(name)
 

@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 import safetensors.numpy
 
 from lava_fvc import files
-from lava_fvc.errors import InputError
+from lava_fvc.errors import InputError, LavaFvcError
 
+Built = TypeVar("Built")
 DATA = Path(__file__).parent / "data"
-VERSIONS = {"model": 2, "reference": 1, "gallery": 1, "checkpoint": 1, "pool": 1, "case record": 1}
+VERSIONS = {
+    "model": 3,
+    "detector": 1,
+    "talkers": 1,
+    "reference": 2,
+    "gallery": 2,
+    "checkpoint": 1,
+    "pieces": 1,
+    "case record": 2,
+    "case file": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,24 @@ class Stored:
     fields: dict[str, Any]
     arrays: dict[str, np.ndarray]
     sha256: str
+
+    def build(self, kind: type[Built], prefix: str, values: dict[str, Any]) -> Built:
+        """The dataclass that ``take_apart`` gave ``values`` for."""
+        arrays = {key.partition(".")[2]: array for key, array in self.arrays.items() if key.startswith(f"{prefix}.")}
+        tuples = {key: tuple(values[key]) for key in ("delays", "among") if key in values}
+        return kind(**values | tuples, **arrays)
+
+
+def take_apart(part: Any, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """A dataclass's plain fields. Those that are arrays go into ``arrays``, under ``prefix``."""
+    plain = {}
+    for field in dataclasses.fields(part):
+        value = getattr(part, field.name)
+        if isinstance(value, np.ndarray):
+            arrays[f"{prefix}.{field.name}"] = value
+        elif value is not None:
+            plain[field.name] = value
+    return plain
 
 
 def checksum(fields: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
@@ -56,8 +86,16 @@ def load(path: files.PathLike, kind: str) -> Iterator[Stored]:
         if checksum(header["fields"], arrays) != header["sha256"]:
             raise InputError(f"{path}: this {kind} is corrupt: its checksum is wrong. Restore or rebuild it.")
         yield Stored(header["fields"], arrays, header["sha256"])
+    except LavaFvcError:
+        raise
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, msgspec.ValidationError) as cause:
         raise InputError(f"{path}: is corrupt, or is not a lava-fvc {kind} ({cause}).") from None
+
+
+def read_rows(path: Path, name: str, start: int, end: int) -> np.ndarray:
+    """Some rows of one array, unchecked, from a file that ``load`` has checked before."""
+    with safetensors.safe_open(path, "numpy") as file:
+        return file.get_slice(name)[start:end]
 
 
 def check_format(path: files.PathLike, kind: str, found_kind: str, version: int) -> None:

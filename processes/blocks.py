@@ -9,6 +9,8 @@ from lava.magma.core.model.py.type import LavaPyType
 from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
 
+from lava_fvc.errors import InputError
+
 LAST, MORE = 1, 2  # The flags of a control message.
 
 
@@ -36,6 +38,25 @@ def take(port: OutPort) -> np.ndarray:
     return port.external_pipe_csp_recv_port.recv()
 
 
+def refuse_loops(port: InPort) -> None:
+    """A process sends a block only once it has one, so a loop of them would wait for ever.
+
+    This wraps the port's method, since Lava connects a list of ports only if all are of exactly one class.
+    """
+    add_inputs = port._add_inputs
+
+    def checked(inputs: list[Any]) -> None:
+        upstream = [each.process for each in inputs]
+        for process in upstream:
+            if process is port.process:
+                raise InputError("A loop of processes needs block_steps=1.")
+            senders = {source.process for own in getattr(process, "in_ports", ()) for source in own.in_connections}
+            upstream += senders - set(upstream)
+        add_inputs(inputs)
+
+    port._add_inputs = checked
+
+
 class BlockProcess(AbstractProcess):
     """A process that handles ``block_steps`` time steps of the network in each of Lava's.
 
@@ -45,10 +66,13 @@ class BlockProcess(AbstractProcess):
     ``control`` takes two numbers per block: how many of its last rows are padding, and a sum of flags. ``LAST``
     says that the recording ends here, which resets all state. ``MORE`` says that another block follows in the
     same Lava step. Left unconnected, it reads as one full block per step, of one endless recording.
+
+    Results, such as a voiceprint, are sent at every step as they stand, which is what stock processes expect. With
+    ``only_at_end``, they are sent once for each recording.
     """
 
-    def __init__(self, *, block_steps: int, **parameters: Any) -> None:
-        super().__init__(block_steps=block_steps, **parameters)
+    def __init__(self, *, block_steps: int, only_at_end: bool = False, **parameters: Any) -> None:
+        super().__init__(block_steps=block_steps, only_at_end=only_at_end, **parameters)
         self.block_steps = block_steps
         self.control = InPort(shape=(2,))
 
@@ -57,7 +81,7 @@ class BlockProcess(AbstractProcess):
 
 
 class BlockModel(PyLoihiProcessModel):
-    """Subclasses handle one block in ``advance``, and the end of a recording in ``finish``."""
+    """Subclasses handle one block in ``advance``, send any results in ``report``, and start afresh in ``finish``."""
 
     control: PyInPort = in_port(np.int32)
 
@@ -71,14 +95,19 @@ class BlockModel(PyLoihiProcessModel):
             padding, flags = self.control.recv().astype(int).tolist()
             self._steps = self._block_steps - padding
             self.advance()
+            if flags & LAST or not self.proc_params["only_at_end"]:
+                self.report()
             if flags & LAST:
                 self.finish()
 
     def advance(self) -> None:
-        """By default a process does nothing until a recording ends."""
+        """Not every process takes blocks."""
+
+    def report(self) -> None:
+        """Not every process has results."""
 
     def finish(self) -> None:
-        raise NotImplementedError
+        """Not every process has state."""
 
     def receive(self, port: PyInPort) -> np.ndarray:
         return port.recv().reshape(self._block_steps, -1)[: self._steps]

@@ -3,9 +3,11 @@
 from typing import Any
 
 from lava.magma.core import run_configs
+from lava.magma.core.model.py.model import AbstractPyProcessModel
 
 from lava_fvc.errors import RunError
-from lava_fvc.processes import encoder, lateral, lif, probes, readout, stdp
+from lava_fvc.processes import detector, encoder, lateral, lif, probes, readout, stdp
+from lava_fvc.processes.stock import integer_models
 
 
 class _ByType(dict[type, type]):
@@ -18,9 +20,24 @@ class _ByType(dict[type, type]):
         return super().__getitem__(type(process))
 
 
+class _OnlyOnChip(run_configs.Loihi2HwCfg):
+    """Lava's own configuration would run a process that has no model for the chip on the CPU, in floating point."""
+
+    def select(self, process: Any, proc_models: list[type]) -> type:
+        if type(process) not in integer_models():
+            return super().select(process, proc_models)
+        if not (for_chip := [model for model in proc_models if not issubclass(model, AbstractPyProcessModel)]):
+            raise RunError(
+                f"Intel's extension for Lava has no model that places {type(process).__name__} on Loihi 2, and this "
+                "profile never falls back to the CPU. The loihi2-sim profile simulates the same graph."
+            )
+        return super().select(process, for_chip)
+
+
 def run_config(runs: str) -> run_configs.RunConfig:
     """``blocks`` runs our kernels, ``steps`` simulates stock processes, and ``chip`` places those on Loihi 2."""
-    models = [
+    models: list[Any] = [
+        detector.DetectorEncoderModel,
         encoder.SpikeEncoderModel,
         lateral.LateralLayerModel,
         lif.LearningLayerModel,
@@ -32,14 +49,10 @@ def run_config(runs: str) -> run_configs.RunConfig:
         lif.LIFLayerModel if runs == "blocks" else lif.StockLIFLayerModel,
     ]
     if runs == "steps":
-        from lava.proc.dense import models as dense
-        from lava.proc.lif.models import PyLifModelBitAcc
-
-        models += [PyLifModelBitAcc, dense.PyDenseModelBitAcc, dense.PyDelayDenseModelBitAcc]
-        models += [dense.PyLearningDenseModelBitApproximate]
+        models += integer_models().values()
     chosen = _ByType({model.implements_process: model for model in models})
     if runs == "chip":
-        return run_configs.Loihi2HwCfg(exception_proc_model_map=chosen)
+        return _OnlyOnChip(exception_proc_model_map=chosen)
     return run_configs.Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=chosen)
 
 

@@ -8,8 +8,8 @@ from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.resources import CPU
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.network.encoders import Encoder, EncoderState
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_port
 
 

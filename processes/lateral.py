@@ -18,12 +18,20 @@ from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_por
 class LateralLayer(BlockProcess):
     """A ``Lateral``, among populations of the given ``sizes``. ``inputs`` lists a port for each.
 
-    The Var ``dw`` adds up the weight change in the readout's basis. When a recording ends, ``voiceprint_out``
+    The Var ``dw`` adds up the weight change in the readout's basis. ``voiceprint_out``
     sends its readout. ``graded_input`` says that the encoder's spikes carry a value.
     """
 
-    def __init__(self, layer: Lateral, sizes: list[int], *, graded_input: bool = False, block_steps: int = 1) -> None:
-        super().__init__(block_steps=block_steps, layer=layer, graded_input=graded_input)
+    def __init__(
+        self,
+        layer: Lateral,
+        sizes: list[int],
+        *,
+        graded_input: bool = False,
+        block_steps: int = 1,
+        only_at_end: bool = False,
+    ) -> None:
+        super().__init__(block_steps=block_steps, only_at_end=only_at_end, layer=layer, graded_input=graded_input)
         # Lava cannot concatenate ports, and a model's ports are fixed, so some stay unused.
         ports = [InPort(shape=self.shape(size)) for size in [*sizes, *[1] * (MAX_AMONG - len(sizes))]]
         self.a_in, self.b_in, self.c_in, self.d_in = ports
@@ -51,7 +59,10 @@ class LateralLayerModel(BlockModel):
         ports = (self.a_in, self.b_in, self.c_in, self.d_in)[: len(self._state.layer.among)]
         self._state([self.receive(port) for port in ports])
 
+    def report(self) -> None:
+        if self.voiceprint_out.csp_ports:
+            self.voiceprint_out.send(read_lateral(self._state.layer, self.dw))
+
     def finish(self) -> None:
-        self.voiceprint_out.send(read_lateral(self._state.layer, self.dw))
         self._state.reset()
         self.dw = self._state.change

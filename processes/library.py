@@ -1,9 +1,21 @@
 """The public processes."""
 
+from lava_fvc.processes.detector import SpeechDetector
 from lava_fvc.processes.encoder import SpikeEncoder
 from lava_fvc.processes.lateral import LateralLayer
 from lava_fvc.processes.lif import LearningLayer, LIFLayer
+from lava_fvc.processes.network import VoiceNetwork
 from lava_fvc.processes.readout import Readout
 from lava_fvc.processes.stdp import ChipSTDPLayer, STDPLayer
 
-__all__ = ["ChipSTDPLayer", "LIFLayer", "LateralLayer", "LearningLayer", "Readout", "STDPLayer", "SpikeEncoder"]
+__all__ = [
+    "ChipSTDPLayer",
+    "LIFLayer",
+    "LateralLayer",
+    "LearningLayer",
+    "Readout",
+    "STDPLayer",
+    "SpeechDetector",
+    "SpikeEncoder",
+    "VoiceNetwork",
+]

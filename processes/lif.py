@@ -11,11 +11,13 @@ from lava.magma.core.process.variable import Var
 from lava.magma.core.resources import CPU
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
+from lava_fvc.errors import InputError
 from lava_fvc.network.description import Layer
 from lava_fvc.network.learning import ForwardLearning, LearningLayerState
 from lava_fvc.network.state import LayerState
-from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_port
+from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_port, refuse_loops
 from lava_fvc.processes.probes import StateProbe
+from lava_fvc.processes.stock import keep_to_integers
 
 
 class LIFLayer(BlockProcess):
@@ -30,6 +32,8 @@ class LIFLayer(BlockProcess):
     def __init__(self, layer: Layer, *, block_steps: int = 1, record: bool = False) -> None:
         super().__init__(block_steps=block_steps, layer=layer, record=record)
         self.s_in = InPort(shape=self.shape(layer.inputs))
+        if block_steps > 1:
+            refuse_loops(self.s_in)
         self.s_out = OutPort(shape=self.shape(layer.neurons))
         self.u_out = OutPort(shape=self.shape(layer.neurons))
         self.v_out = OutPort(shape=self.shape(layer.neurons))
@@ -55,10 +59,14 @@ class LIFLayerModel(BlockModel):
     def advance(self) -> None:
         state = self._state
         state.u, state.v = self.u, self.v
-        self.send(self.s_out, state(self.receive(self.s_in)))
+        # Like a stock Dense, it sends before it receives, so that layers can form a loop.
+        sends_first = self._block_steps == 1 and self._steps == 1
+        self.send(self.s_out, state.next_spikes() if sends_first else state(self.receive(self.s_in)))
         if state.record:
             self.send(self.u_out, state.currents)
             self.send(self.v_out, state.voltages)
+        if sends_first:
+            state(self.receive(self.s_in))
 
     def finish(self) -> None:
         self._state.reset()
@@ -74,7 +82,7 @@ class StockLIFLayerModel(AbstractSubProcessModel):
 
         layer = proc.proc_params["layer"]
         if proc.block_steps != 1 or layer.winner_take_all:
-            raise ValueError("Stock Lava processes take one step at a time, and have no winner-take-all.")
+            raise InputError("Stock Lava processes take one step at a time, and have no winner-take-all.")
         self.lif = LIF(
             shape=(layer.neurons,),
             **{name: getattr(layer, name) for name in ("du", "dv", "vth", "bias_mant", "bias_exp")},
@@ -93,6 +101,7 @@ class StockLIFLayerModel(AbstractSubProcessModel):
         self.lif.s_out.connect(proc.s_out)
         proc.u.alias(self.lif.u)
         proc.v.alias(self.lif.v)
+        keep_to_integers(vars(self).values())
         if proc.proc_params["record"]:
             self.probe = StateProbe(self.lif)
             self.probe.u_out.connect(proc.u_out)
@@ -102,8 +111,7 @@ class StockLIFLayerModel(AbstractSubProcessModel):
 class LearningLayer(BlockProcess):
     """A winner-take-all layer whose forward weights STDP trains as it runs; see ``ForwardLearning``.
 
-    When a recording ends, ``weights_out`` sends the weights, of shape (taps, inputs, neurons), and ``bias_out``
-    the bias mantissas.
+    ``weights_out`` sends the weights, of shape (taps, inputs, neurons), and ``bias_out`` the bias mantissas.
     """
 
     def __init__(
@@ -115,8 +123,14 @@ class LearningLayer(BlockProcess):
         *,
         graded: bool = False,
         block_steps: int = 1,
+        only_at_end: bool = False,
     ) -> None:
-        super().__init__(block_steps=block_steps, arguments=(learning, inputs, neurons, delays), graded=graded)
+        super().__init__(
+            block_steps=block_steps,
+            only_at_end=only_at_end,
+            arguments=(learning, inputs, neurons, delays),
+            graded=graded,
+        )
         self.s_in = InPort(shape=self.shape(inputs))
         self.s_out = OutPort(shape=self.shape(neurons))
         self.weights_out = OutPort(shape=(len(delays), inputs, neurons))
@@ -138,7 +152,9 @@ class LearningLayerModel(BlockModel):
     def advance(self) -> None:
         self.send(self.s_out, self._state(self.receive(self.s_in)))
 
-    def finish(self) -> None:
+    def report(self) -> None:
         self.weights_out.send(self._state.layer.weights)
         self.bias_out.send(self._state.layer.bias_mant)
+
+    def finish(self) -> None:
         self._state.reset()

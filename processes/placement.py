@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from lava.magma.core.process.ports.ports import OutPort
@@ -19,7 +20,7 @@ Result = tuple[np.ndarray, np.ndarray]  # The part of the voiceprint, and any po
 
 
 @dataclass
-class Part:
+class Placed:
     """``read`` gets the totals of the ``weights`` on the chip, and the number of steps that they cover."""
 
     read: Callable[[list[np.ndarray], int], Result]
@@ -47,26 +48,29 @@ class Part:
         self._totals, self._steps = [np.zeros(weights.shape, np.int64) for weights in self.weights], 0
 
 
-def on_host(part: PlasticLayer | Lateral, network: Network, source: Callable[[int], OutPort], block_steps: int) -> Part:
+def on_host(
+    part: PlasticLayer | Lateral, network: Network, source: Callable[[int], OutPort], block_steps: int
+) -> Placed:
     """``source`` gives the port on which a population's spikes reach the host."""
+    size: dict[str, Any] = {"block_steps": block_steps, "only_at_end": True}
     if isinstance(part, Lateral):
         sizes = [network.sizes[population] for population in part.among]
-        lateral = LateralLayer(part, sizes, graded_input=network.encoder.graded, block_steps=block_steps)
+        lateral = LateralLayer(part, sizes, graded_input=network.encoder.graded, **size)
         for population, port in zip(part.among, lateral.inputs, strict=True):
             source(population).connect(port)
-        return Part(lambda *_: (take(lateral.voiceprint_out), np.empty(0)), [lateral], [lateral.voiceprint_out])
+        return Placed(lambda *_: (take(lateral.voiceprint_out), np.empty(0)), [lateral], [lateral.voiceprint_out])
     post, pre = part.projection.change_shape
-    stdp = STDPLayer(part.rule, post=post, pre=pre, block_steps=block_steps)
-    readout = Readout(part.projection, block_steps=block_steps)
+    stdp = STDPLayer(part.rule, post=post, pre=pre, **size)
+    readout = Readout(part.projection, **size)
     source(part.rule.pre).connect(stdp.pre_in)
     source(len(network.layers)).connect(stdp.post_in)
     stdp.dw_out.connect(readout.dw_in)
     stdp.counts_out.connect(readout.counts_in)
     exits = [readout.voiceprint_out, stdp.counts_out]
-    return Part(lambda *_: (take(exits[0]), take(exits[1])), [stdp, readout], exits)
+    return Placed(lambda *_: (take(exits[0]), take(exits[1])), [stdp, readout], exits)
 
 
-def on_chip(part: PlasticLayer | Lateral, outputs: list[OutPort]) -> Part:
+def on_chip(part: PlasticLayer | Lateral, outputs: list[OutPort]) -> Placed:
     """``outputs`` has each population's own port."""
     if isinstance(part, Lateral):
         return _lateral_on_chip(part, outputs)
@@ -79,10 +83,10 @@ def on_chip(part: PlasticLayer | Lateral, outputs: list[OutPort]) -> Part:
         change, counts = totals[0][:, :-1], totals[0][:, -1]
         return read_out(part.projection, change, counts), counts
 
-    return Part(read, on_chip=[stdp], weights=[stdp.dw])
+    return Placed(read, on_chip=[stdp], weights=[stdp.dw])
 
 
-def _lateral_on_chip(layer: Lateral, outputs: list[OutPort]) -> Part:
+def _lateral_on_chip(layer: Lateral, outputs: list[OutPort]) -> Placed:
     pairs, blocks = layer.pairs(range(len(outputs))), []
     for pre, post in layer.pairs(outputs):
         blocks.append(coincidence_synapses(*post.shape, *pre.shape))
@@ -96,4 +100,4 @@ def _lateral_on_chip(layer: Lateral, outputs: list[OutPort]) -> Part:
         )
         return read_lateral(layer, in_basis(layer, change, steps)), np.empty(0)
 
-    return Part(read, on_chip=blocks, weights=[block.weights for block in blocks])
+    return Placed(read, on_chip=blocks, weights=[block.weights for block in blocks])

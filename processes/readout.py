@@ -12,10 +12,10 @@ from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_por
 
 
 class Readout(BlockProcess):
-    """When a recording ends, takes an ``STDPLayer``'s ``dw_in`` and ``counts_in`` and sends ``voiceprint_out``."""
+    """Takes an ``STDPLayer``'s ``dw_in`` and ``counts_in`` and sends ``voiceprint_out``."""
 
-    def __init__(self, projection: Projection, *, block_steps: int = 1) -> None:
-        super().__init__(block_steps=block_steps, projection=projection)
+    def __init__(self, projection: Projection, *, block_steps: int = 1, only_at_end: bool = False) -> None:
+        super().__init__(block_steps=block_steps, only_at_end=only_at_end, projection=projection)
         self.dw_in = InPort(shape=projection.change_shape)
         self.counts_in = InPort(shape=projection.change_shape[:1])
         self.voiceprint_out = OutPort(shape=(projection.size,))
@@ -28,5 +28,5 @@ class ReadoutModel(BlockModel):
     counts_in = in_port(np.int64)
     voiceprint_out = out_port(np.float32)
 
-    def finish(self) -> None:
+    def report(self) -> None:
         self.voiceprint_out.send(read_out(self.proc_params["projection"], self.dw_in.recv(), self.counts_in.recv()))

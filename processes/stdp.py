@@ -12,23 +12,25 @@ from lava.magma.core.process.variable import Var
 from lava.magma.core.resources import CPU
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
+from lava_fvc.errors import InputError
 from lava_fvc.network.description import Layer, Plasticity
 from lava_fvc.network.state import PlasticState
 from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_port
 from lava_fvc.processes.lif import LIFLayer
-
-CHIP_STEPS = 255  # A synapse gains at most 1 per step, and holds 8 bits.
+from lava_fvc.processes.stock import keep_to_integers
 
 
 class STDPLayer(BlockProcess):
     """Plastic synapses from ``pre_in`` to ``post_in``, under a ``Plasticity`` rule.
 
-    The Var ``dw``, of shape (post, pre), adds up the weight change; it never alters a forward weight. When a
-    recording ends, ``dw_out`` sends it and ``counts_out`` sends each postsynaptic neuron's spike count.
+    The Var ``dw``, of shape (post, pre), adds up the weight change; it never alters a forward weight.
+    ``dw_out`` sends it, and ``counts_out`` sends each postsynaptic neuron's spike count.
     """
 
-    def __init__(self, rule: Plasticity, *, post: int, pre: int, block_steps: int = 1) -> None:
-        super().__init__(block_steps=block_steps, rule=rule, post=post, pre=pre)
+    def __init__(
+        self, rule: Plasticity, *, post: int, pre: int, block_steps: int = 1, only_at_end: bool = False
+    ) -> None:
+        super().__init__(block_steps=block_steps, only_at_end=only_at_end, rule=rule, post=post, pre=pre)
         self.pre_in = InPort(shape=self.shape(pre))
         self.post_in = InPort(shape=self.shape(post))
         self.dw_out = OutPort(shape=(post, pre))
@@ -53,9 +55,11 @@ class STDPLayerModel(BlockModel):
         self._state.change = self.dw
         self._state(self.receive(self.pre_in), self.receive(self.post_in))
 
-    def finish(self) -> None:
+    def report(self) -> None:
         self.dw_out.send(self.dw)
         self.counts_out.send(self._state.counts)
+
+    def finish(self) -> None:
         self._state.reset()
         self.dw = self._state.change
 
@@ -70,6 +74,8 @@ class ChipSTDPLayer(AbstractProcess):
 
     def __init__(self, rule: Plasticity, *, post: int, pre: int) -> None:
         super().__init__(rule=rule)
+        if not rule.coincidence_only:
+            raise InputError("A ChipSTDPLayer only counts coincidences. Use an STDPLayer for traces or depression.")
         self.pre_in = InPort(shape=(pre,))
         self.post_in = InPort(shape=(post,))
         self.dw = Var(shape=(post, pre + 1), init=0)
@@ -87,6 +93,7 @@ class ChipSTDPLayerModel(AbstractSubProcessModel):
         self.relay.s_out.connect(self.synapses.s_in)
         proc.post_in.connect(self.synapses.s_in_bap)
         proc.dw.alias(self.synapses.weights)
+        keep_to_integers([self.synapses])
 
 
 def coincidence_synapses(post: int, pre: int) -> AbstractProcess:

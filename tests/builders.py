@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.network.description import Lateral, Layer, Network, Plasticity, PlasticLayer, Projection
 from lava_fvc.network.encoders import Encoder
+from lava_fvc.network.front_end import FrontEnd
 
 
 def random_layer(rng, inputs, neurons, *, graded=False, **overrides):

@@ -1,12 +1,17 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import hypothesis
+import numpy as np
 import pytest
 import soundfile
 
+from lava_fvc import Recording, Selection
+from lava_fvc.audio.channel import Channel
+from lava_fvc.examples.make_population import make_population
 from lava_fvc.processes.runtime import lava_available
 
 os.environ.setdefault("MPLBACKEND", "Agg")
@@ -16,13 +21,24 @@ hypothesis.settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 KNOWN, SAME, OTHER = (ROOT / "examples" / f"{name}.flac" for name in ("known", "same-voice", "other-voice"))
+INTERVIEW, CALLS = ROOT / "examples" / "interview.opus", sorted((ROOT / "examples").glob("call-*.wav"))
 RATE = 16000
+NATIVE = {"profile": "native"}
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared speech data is absent")
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 needs_lava = pytest.mark.skipif(not lava_available(), reason="Lava needs Python 3.10")
 
 
 def samples(path):
     return soundfile.read(path, dtype="float32")[0]
+
+
+def through(path, **settings):
+    return Channel(**settings).apply(samples(path), np.random.default_rng(0)), RATE
+
+
+def between(path, ranges):
+    return Recording(path, selection=Selection.from_ranges(ranges))
 
 
 def cli(*arguments, cwd=None, **options):
@@ -44,5 +60,14 @@ def assert_refused(finished, *words):
 def corpus(tmp_path_factory):
     """A manifest of eight made-up speakers in 21 recordings."""
     folder = tmp_path_factory.mktemp("corpus")
-    subprocess.run([sys.executable, ROOT / "examples" / "make_population.py", folder], check=True)
+    make_population(folder)
     return folder / "manifest.csv"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        options = ["--autoplay-policy=no-user-gesture-required", "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)

@@ -1,35 +1,17 @@
-import csv
 import json
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from contextlib import suppress
 
 import numpy as np
-import psutil
 import pytest
 import soundfile
 import soxr
 
 import lava_fvc
-from lava_fvc import Recording, Selection
+from lava_fvc import Extractor, Recording, Selection
 from lava_fvc.audio import channel
-from lava_fvc.casework import gallery as galleries
-from lava_fvc.casework import voices
 from lava_fvc.errors import AudioError, InputError, OutputError
-from tests.conftest import KNOWN, OTHER, RATE, SAME, SHARED, needs_shared, samples
-
-NATIVE = {"profile": "native"}
-
-
-def through(path, **settings):
-    return channel.Channel(**settings).apply(samples(path), np.random.default_rng(0)), RATE
-
-
-def between(path, ranges):
-    return Recording(path, selection=Selection.from_ranges(ranges))
+from lava_fvc.outputs import claim
+from tests.conftest import KNOWN, NATIVE, OTHER, RATE, SAME, SHARED, between, needs_shared, samples, through
 
 
 @pytest.mark.parametrize("model", ["default", "paper"])
@@ -38,7 +20,9 @@ def test_the_examples(model):
     assert same.log10_lr > 0
     assert same.log10_lr > other.log10_lr + 0.5
     assert same.interval[0] <= same.log10_lr <= same.interval[1]
-    assert "not case-specific" in same.basis
+    assert same.interval[1] - same.interval[0] > 0.01
+    assert same.preliminary
+    assert len(repr(same)) < 100
 
 
 def test_the_wording_and_the_screening_decision():
@@ -47,7 +31,7 @@ def test_the_wording_and_the_screening_decision():
     assert "as probable if the speakers are the same person" in same.meaning
     assert "as probable if the speakers are different people" in other.meaning
     assert (same.decision, other.decision, lava_fvc.compare(KNOWN, SAME, threshold=9, **NATIVE).decision) == (1, 0, 0)
-    assert same.bounded == (same.log10_lr == same.calibrator.calibration.upper)
+    assert same.bounded == (same.log10_lr == same.support.calibration.upper)
 
 
 def test_arrays_paths_and_trial_lists_agree():
@@ -65,31 +49,14 @@ def test_score_hears_each_recording_once_and_marks_what_has_no_ratio(tmp_path, m
     soundfile.write(tmp_path / "short.wav", samples(SAME)[:RATE], RATE)
     names = ["same-voice.flac", "./other-voice.flac", "short.wav", "known.flac", "other-voice.flac"]
     (tmp_path / "trials").write_text("".join(f"1 known.flac {name}\n" for name in names))
-    heard, hear = [], voices.hear_some
-    monkeypatch.setattr(voices, "hear_some", lambda some, engine: heard.extend(some) or hear(some, engine))
+    heard, extract = [], Extractor.some
+    monkeypatch.setattr(Extractor, "some", lambda extractor, some: heard.extend(some) or extract(extractor, some))
     result = lava_fvc.score(tmp_path / "trials", tmp_path / "out", **NATIVE)
     rows = [line.split() for line in (tmp_path / "out").read_text().splitlines()]
     assert len(heard) == 4
     assert [row[1] for row in rows] == names
     assert [row[3] == "nan" for row in rows] == [False, False, True, True, False]
     assert "short.wav" in result.notes[0]
-
-
-def test_calibration_follows_the_recordings():
-    short_call = through(SAME, codec="gsm", band_hz=(300, 3400))[0][: 4 * RATE], RATE
-    studio, call = (lava_fvc.compare(KNOWN, each, **NATIVE) for each in (SAME, short_call))
-    assert studio.strata[1] != call.strata[1]
-    assert studio.calibrator.calibration != call.calibrator.calibration
-
-
-@pytest.mark.parametrize(
-    ("settings", "cause"), [({"band_hz": (100, 1300)}, "bandwidth"), ({"clipped": 0.3}, "clipping")]
-)
-def test_no_ratio_outside_the_reference(settings, cause, tmp_path):
-    result = lava_fvc.compare(KNOWN, through(SAME, **settings), report=tmp_path / "a.html", **NATIVE)
-    assert (result.log10_lr, result.decision) == (None, None)
-    assert cause in result.no_ratio
-    assert "No likelihood ratio" in (tmp_path / "a.html").read_text()
 
 
 def not_speech(kind, seed):
@@ -127,7 +94,7 @@ def test_speech_is_not_compared_with_itself():
         ([KNOWN, KNOWN], SAME),
     ):
         with pytest.raises(AudioError, match="itself"):
-            lava_fvc.compare(*pair, **NATIVE)
+            lava_fvc.compare(*pair, one_speaker=True, **NATIVE)
     assert lava_fvc.compare(between(KNOWN, "0-7"), between(KNOWN, "7-14"), **NATIVE).log10_lr > 0
 
 
@@ -148,33 +115,6 @@ def test_detected_speech_can_be_fed_back(tmp_path):
     assert "under 2 s" in lava_fvc.inspect(between(KNOWN, "0-1.5"), **NATIVE).problem
 
 
-def test_a_reference_for_a_case(corpus, tmp_path):
-    condition = "band=300-3400, codec=gsm, noise=babble, snr=20, duration=4.5"
-    options = {"known_condition": "room=0.3", "questioned_condition": condition, **NATIVE}
-    population = lava_fvc.reference(corpus, tmp_path / "a.ref", **options)
-    assert population.details["validation"]["eer"] < 0.35
-    assert lava_fvc.reference(corpus, tmp_path / "b.ref", **options).sha256 == population.sha256
-    call = through(SAME, codec="gsm", band_hz=(300, 3400))
-    adapted, general = (lava_fvc.compare(KNOWN, call, reference=each, **NATIVE) for each in (tmp_path / "a.ref", None))
-    assert adapted.score != general.score
-    assert abs(adapted.log10_lr) <= np.log10(len(population.trials.scores))
-    assert lava_fvc.score([(KNOWN, call)], reference=population, **NATIVE).log10_lr[0] == adapted.log10_lr
-    assert "bandwidth" in lava_fvc.compare(KNOWN, SAME, reference=population, **NATIVE).no_ratio
-
-
-def test_recordings_without_roles_make_each_trial_once(corpus, tmp_path):
-    population = lava_fvc.reference(corpus, tmp_path / "a.ref", **NATIVE)
-    assert len(population.trials.scores) == len(lava_fvc.validate(corpus, **NATIVE).log10_lr) == 21 * 20 // 2
-
-
-def test_a_general_reference(corpus, tmp_path):
-    population = lava_fvc.reference(corpus, tmp_path / "a.ref", general=True, **NATIVE)
-    assert len(set(population.stratum)) > 10
-    assert (
-        lava_fvc.compare(between(KNOWN, "0-4.5"), between(SAME, "0-4.5"), reference=population, **NATIVE).log10_lr > 0
-    )
-
-
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
@@ -193,7 +133,7 @@ def test_validate_refuses(corpus, tmp_path, row, cause):
 
 
 @needs_shared
-@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.05), ("casework", 0.12)])
+@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.045), ("casework", 0.1)])
 def test_the_benchmark(condition, eer):
     assert lava_fvc.validate(SHARED / "benchmark" / f"{condition}.csv", **NATIVE).eer < eer
 
@@ -264,59 +204,6 @@ def test_outputs_never_replace_inputs(tmp_path, corpus):
     assert evidence.read_bytes() == KNOWN.read_bytes()
 
 
-def test_enrol_and_search(tmp_path):
-    folder = tmp_path / "voices"
-    folder.mkdir()
-    shutil.copy(KNOWN, folder / "=cmd().flac")
-    shutil.copy(OTHER, folder)
-    (folder / "broken.wav").write_text("no audio here")
-    gallery = lava_fvc.enrol(folder, tmp_path / "g", **NATIVE)
-    assert ["broken.wav" in each for each in gallery.unusable] == [True]
-    ranking = lava_fvc.search(SAME, tmp_path / "g", output=tmp_path / "a.csv", **NATIVE)
-    assert [each.name for each in ranking.candidates] == ["=cmd().flac", OTHER.name]
-    assert ranking.candidates[0].score == pytest.approx(lava_fvc.compare(KNOWN, SAME, **NATIVE).score, abs=1e-4)
-    first = next(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
-    assert (first["name"], first["purpose"]) == ("'=cmd().flac", "investigative only")
-    assert lava_fvc.search(OTHER, gallery, **NATIVE).candidates[0].same_file
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "g", "voices"]
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, "worker"])
-def test_enrolment_resumes(tmp_path, monkeypatch, how):
-    folder = tmp_path / "voices"
-    folder.mkdir()
-    for number in range(2000):
-        (folder / f"{number}.flac").symlink_to(SAME)
-    (tmp_path / "g").write_text("an earlier output")
-    boot = "import signal; signal.signal(2, signal.default_int_handler); from lava_fvc.cli.main import main; main()"
-    with subprocess.Popen(
-        [sys.executable, "-c", boot, "enrol", folder, "-o", tmp_path / "g"], stderr=subprocess.PIPE
-    ) as job:
-        while not list(tmp_path.glob("g.work/batch-*")):
-            assert job.poll() is None
-            time.sleep(0.02)
-        if how == "worker":
-            while job.poll() is None:  # A runtime that dies while idle is replaced, so one kill may not do.
-                with suppress(psutil.Error, IndexError):
-                    psutil.Process(job.pid).children()[-1].kill()
-                time.sleep(0.05)
-        else:
-            job.send_signal(how)
-        assert b"Traceback" not in job.communicate(timeout=30)[1]
-    assert job.returncode
-    assert (tmp_path / "g").read_text() == "an earlier output"
-    saved = galleries._Journal(tmp_path / "g.work", lava_fvc.load_model()).done
-    voice, heard = voices.hear(Recording(SAME), voices.Engine(**NATIVE)), []
-    monkeypatch.setattr(voices, "hear_some", lambda some, engine: heard.extend(some) or [voice] * len(some))
-    monkeypatch.setattr(voices, "can_fork", lambda: False)
-    gallery = lava_fvc.enrol(folder, tmp_path / "g", **NATIVE)
-    assert len(heard) == 2000 - len(saved) < 2000
-    assert np.allclose(
-        gallery.prepared.vectors, lava_fvc.load_model().scorer.prepare(voice.voiceprint[None]).vectors, atol=1e-7
-    )
-    assert len(gallery.rows) == 2000
-
-
 def test_a_cluster_gives_the_same_results(corpus, tmp_path):
     from distributed import LocalCluster
 
@@ -326,3 +213,44 @@ def test_a_cluster_gives_the_same_results(corpus, tmp_path):
         assert lava_fvc.score([(KNOWN, SAME)], **remote).scores[0] == lava_fvc.compare(KNOWN, SAME, **NATIVE).score
         here, there = lava_fvc.enrol(corpus, tmp_path / "a", **NATIVE), lava_fvc.enrol(corpus, tmp_path / "b", **remote)
         assert np.array_equal(here.prepared.vectors, there.prepared.vectors)
+
+
+def test_earlier_work_is_replaced_only_by_a_rerun_or_by_force(corpus, tmp_path):
+    report, population = tmp_path / "report.html", tmp_path / "a.reference"
+    for _ in range(2):
+        lava_fvc.compare(KNOWN, SAME, report=report, **NATIVE)
+        lava_fvc.reference(corpus, population, **NATIVE)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for other_work in (
+        lambda: lava_fvc.compare(KNOWN, OTHER, report=report, **NATIVE),
+        lambda: lava_fvc.compare(between(KNOWN, "0-9"), SAME, record=tmp_path / "report.json", **NATIVE),
+        lambda: lava_fvc.compare(KNOWN, SAME, case="another", report=report, record=tmp_path / "b.json", **NATIVE),
+        lambda: lava_fvc.reference(corpus, population, questioned_condition="codec=gsm", **NATIVE),
+        lambda: lava_fvc.validate(corpus, report=report, **NATIVE),
+        lambda: lava_fvc.score([(KNOWN, SAME)], population, **NATIVE),
+    ):
+        with pytest.raises(OutputError, match=r"already exists|would replace it"):
+            other_work()
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    lava_fvc.compare(KNOWN, OTHER, report=report, force=True, **NATIVE)
+    assert OTHER.name in report.read_text()
+
+
+def test_two_runs_to_one_output_get_an_error(tmp_path):
+    with claim([tmp_path / "out"], []), pytest.raises(OutputError, match="another run is writing it"):
+        lava_fvc.score([(KNOWN, SAME)], tmp_path / "out", **NATIVE)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_record_made_with_a_population_in_memory_is_verified(corpus, tmp_path):
+    population = lava_fvc.reference(corpus, tmp_path / "a.reference", **NATIVE)
+    (tmp_path / "a.reference").unlink()
+    result = lava_fvc.compare(KNOWN, SAME, reference=population, record=tmp_path / "a.json", **NATIVE)
+    verification = lava_fvc.verify(tmp_path / "a.json", **NATIVE)
+    assert (verification.changes, verification.log10_lr) == ([], result.log10_lr)
+
+
+def test_a_fault_in_the_comparison_is_not_blamed_on_the_record(case, monkeypatch):
+    monkeypatch.setattr(Extractor, "voice", lambda *_: {}["a fault"])
+    with pytest.raises(KeyError, match="a fault"):
+        lava_fvc.verify(case / "record.json", **NATIVE)

@@ -12,7 +12,19 @@ import nbclient
 import nbformat
 import pytest
 
-from tests.conftest import KNOWN, OTHER, RATE, ROOT, SAME, assert_refused, cli, needs_lava, samples
+from tests.conftest import (
+    INTERVIEW,
+    KNOWN,
+    OTHER,
+    RATE,
+    ROOT,
+    SAME,
+    assert_refused,
+    cli,
+    needs_chromium,
+    needs_lava,
+    samples,
+)
 
 MARKUP = "<img src=x onerror=document.title='run'>$\\frac$&amp;"
 
@@ -38,6 +50,8 @@ def test_help_loads_no_heavy_library():
         (["compare", KNOWN, "gone\x1b[2J.wav"], ["gone\\x1b[2J.wav", "no such file"]),
         (["compare", KNOWN, ROOT / "LICENSE"], ["LICENSE", "not audio"]),
         (["compare", KNOWN, OTHER, SAME, "--known-times", "0-5"], ["once for each"]),
+        (["compare", KNOWN, SAME, *["--questioned-times", "0-5"] * 2], ["--questioned-times is given 2 times"]),
+        (["compare", INTERVIEW, SAME], ["interview.opus", "more than one talker", "--one-speaker"]),
         (["compare", KNOWN, SAME, "--profile", "nope"], ["nope", "loihi2-sim"]),
         (["validate", ROOT / "LICENSE"], ["LICENSE", "header"]),
         (["verify", ROOT / "LICENSE"], ["LICENSE", "case record"]),
@@ -91,28 +105,40 @@ def test_a_full_disk_leaves_earlier_output_intact(corpus, tmp_path, command):
     assert not list(tmp_path.rglob("*.part*"))
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_markup_stays_text_in_a_browser(tmp_path):
-    known = shutil.copy(KNOWN, tmp_path / f"{MARKUP}.flac")
+def test_running_out_of_memory_gives_an_error():
+    code = """if True:
+        import resource, psutil, lava_fvc.research.validating as job, lava_fvc.cli.main as program
+        job.read_corpus = lambda manifest: job.np.ones(1 << 28)
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (200 << 20),) * 2)
+        program.main()"""
+    command = [sys.executable, "-c", code, "validate", KNOWN, "--profile", "native"]
+    assert_refused(subprocess.run(command, capture_output=True, text=True), "out of memory")
+
+
+@needs_chromium
+def test_markup_stays_text_in_a_browser(browser, tmp_path):
+    known = shutil.copy(KNOWN, tmp_path / f"{MARKUP}录音.flac")
     (tmp_path / "labels").write_text(f"0\t12\t{MARKUP}\n")
     selection = ["--known-segments", "labels", "--known-speaker", MARKUP]
     assert not cli("compare", known, SAME, *selection, "--case", MARKUP, "--report", "a.html", cwd=tmp_path).returncode
-    assert not cli("inspect", known, "--picture", "a.png", cwd=tmp_path).returncode
-    quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    browser = ["chromium", "--headless", "--no-first-run", *quiet, f"--user-data-dir={tmp_path / 'browser'}"]
-    browser += ["--no-sandbox"] * (os.geteuid() == 0)
-    page = subprocess.run(
-        [*browser, "--dump-dom", (tmp_path / "a.html").as_uri()], capture_output=True, text=True, timeout=120
-    ).stdout
-    assert page.count("&lt;img src=x") == 4
-    assert len(re.findall("<img", page)) == len(re.findall('<img alt="[^"]+" src="data:', page)) == 3
-    assert not re.search(r"https?://|\bmatch", re.sub('"data:[^"]+"', "", page))
+    drawn = cli("inspect", known, "--picture", "a.png", "--profile", "native", cwd=tmp_path)
+    assert (drawn.returncode, "Glyph" in drawn.stderr) == (0, False)
+    page = browser.new_page()
+    page.goto((tmp_path / "a.html").as_uri())
+    assert page.inner_text("body").count(MARKUP) == 3
+    assert page.locator("img").count() == page.locator("img[src^='data:']").count() == 3
+    assert not re.search(r"https?://|\bmatch|voiceprint|screening", re.sub('"data:[^"]+"', "", page.content()), re.I)
+
+
+def test_a_preliminary_result_says_so_and_what_to_do():
+    printed = cli("compare", KNOWN, SAME, "--profile", "native").stdout
+    assert all(words in printed for words in ("Preliminary", "By corpus", "channel 1", "lava-fvc reference"))
 
 
 def test_validation_and_cost_reports(corpus, tmp_path):
     values = json.loads(cli("validate", corpus, "--report", tmp_path / "a.html", "--json").stdout)
     assert {"eer", "cllr", "cllr_min", "auc", "accuracy", "precision", "recall", "f1", "f2", "confusion"} <= set(values)
-    assert (tmp_path / "a.html").read_text().count("data:image/png") == 10
+    assert (tmp_path / "a.html").read_text().count("data:image/png") == 11
     values = json.loads(cli("cost", SAME, "--profile", "loihi1", "--report", tmp_path / "b.html", "--json").stdout)
     assert values["fits"] and values["cores"] and values["synops_per_s"] and values["energy_j_per_s"]
     assert "Nothing has run on a chip" in (tmp_path / "b.html").read_text()
@@ -124,15 +150,19 @@ def test_the_worked_case_in_the_docs(tmp_path):
     commands = [
         line for block in re.findall(r"```sh\n(.*?)```", page, re.S) for line in block.replace("\\\n", "").splitlines()
     ]
-    assert len(commands) >= 5
+    assert 3 < sum(command.startswith("lava-fvc") for command in commands) <= 5
+    folder = tmp_path
     for command in commands:
         program, *arguments = shlex.split(command)
-        if program == "python":
-            subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+        if program == "cd":
+            folder /= arguments[0]
+        elif program == "python":
+            subprocess.run([sys.executable, *arguments], cwd=folder, check=True)
         else:
-            finished = cli(*arguments, cwd=tmp_path)
+            finished = cli(*arguments, cwd=folder)
             assert finished.returncode == 0, (command, finished.stderr)
-    assert json.loads((tmp_path / "report.json").read_text())["result"]["log10_lr"] > 0
+    comparisons = json.loads((tmp_path / "case" / "report.json").read_text())["result"]["comparisons"]
+    assert [each["log10_lr"] > 0 for each in comparisons] == [True, False, True]
 
 
 @needs_lava

@@ -1,4 +1,5 @@
 import json
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -10,13 +11,14 @@ from sklearn.linear_model import LogisticRegression
 
 from lava_fvc.errors import InputError
 from lava_fvc.evidence import metrics
-from lava_fvc.evidence.adaptation import condition_centre, held_out_scores
+from lava_fvc.evidence.adaptation import METHODS, Voiceprints, adapt, fit_all, held_out_scores
 from lava_fvc.evidence.bounds import elub
 from lava_fvc.evidence.calibration import Calibrator
-from lava_fvc.evidence.scoring import Scorer, score_pairs
+from lava_fvc.evidence.fusion import fuse
+from lava_fvc.evidence.scoring import Scorer, cosine_scorer
 from lava_fvc.evidence.trials import Labels, Trials, pair
 from lava_fvc.evidence.validation import validate_trials
-from lava_fvc.evidence.verbal import load_scale
+from lava_fvc.evidence.verbal import load_scale, ratio_text
 from tests.conftest import SHARED, needs_shared
 
 seeds = st.integers(0, 10_000)
@@ -70,7 +72,10 @@ def test_weights_act_as_repeats(seed):
     scores, same = random_scores(seed, 1)
     weights = np.random.default_rng(seed).integers(0, 3, len(same))
     weights[[0, -1]] = 1
-    curve, repeated = metrics.Ranking(scores, same).curve(weights.astype(float)), np.repeat(np.arange(300), weights)
+    curve, repeated = (
+        metrics.SortedTrials(scores, same).curve(weights.astype(float)),
+        np.repeat(np.arange(300), weights),
+    )
     assert curve.eer == pytest.approx(metrics.eer(scores[repeated], same[repeated]))
     assert curve.cllr_min == pytest.approx(metrics.cllr_min(scores[repeated], same[repeated]))
     assert elub(scores, same, weights) == elub(scores[repeated], same[repeated])
@@ -111,9 +116,6 @@ def test_cross_validation_leaves_out_both_speakers():
     target = (trials.known_speaker == 0) & (trials.questioned_speaker == 1)
     assert Calibrator(trials).cross_validated()[target] == pytest.approx(
         Calibrator(trials[~involved]).calibration(trials.scores[target]), abs=0.02
-    )
-    assert Calibrator(trials).without([0, 1])(trials.scores[target]) == pytest.approx(
-        Calibrator(trials).cross_validated()[target]
     )
     moved = Trials(trials.scores + 2 * (involved & ~target), trials.known_speaker, trials.questioned_speaker)
     before, after = Calibrator(trials).cross_validated(), Calibrator(moved).cross_validated()
@@ -163,14 +165,65 @@ def test_adaptation_never_sees_a_trials_speakers():
     voiceprints = rng.normal(size=(6, 10))[speakers] + rng.normal(2, 0.5, (24, 10))
     scorer = Scorer([6, 4], [1, 2], np.zeros(10), np.eye(10), rng.normal(size=(100, 10)), 20)
     known, questioned = pair(Labels(speakers, np.arange(24), 0 * speakers), np.arange(0, 24, 2), np.arange(1, 24, 2))
-    scores = held_out_scores(scorer, voiceprints, speakers, known, questioned)
-    sides = []
-    for index in (known[5], questioned[5]):
-        others = ~np.isin(speakers, speakers[[known[5], questioned[5]]]) & (np.arange(24) % 2 == index % 2)
-        sides.append(
-            scorer.prepare(voiceprints[[index]], condition_centre(scorer, voiceprints[others], speakers[others]))
-        )
-    assert scores[5] == score_pairs(*sides, [0], [0])[0]
+    population = Voiceprints(voiceprints, speakers, np.arange(24) % 2)
+    scores = held_out_scores(scorer, population, known, questioned)
+    sides, only = (voiceprints[[known[5]]], voiceprints[[questioned[5]]]), np.zeros(1, int)
+    others = population[~np.isin(speakers, speakers[[known[5], questioned[5]]])]
+    assert scores[:, 5] == pytest.approx(
+        [each.scores(scorer, *sides, only, only)[0] for each in fit_all(scorer, others)]
+    )
+
+
+@pytest.mark.parametrize(("nuisance", "chosen"), [(0, METHODS[:1]), (6, METHODS[1::2])])
+def test_wccn_is_chosen_where_it_helps(nuisance, chosen):
+    rng, speakers = np.random.default_rng(0), np.repeat(np.arange(40), 4)
+    voiceprints = rng.normal(size=(40, 30))[speakers] + rng.normal(size=(160, 30))
+    voiceprints[:, :3] += rng.normal(0, nuisance, (160, 3))
+    trials = pair(Labels(speakers, np.arange(160), 0 * speakers), np.arange(0, 160, 2), np.arange(1, 160, 2))
+    assert adapt(cosine_scorer(30), Voiceprints(voiceprints, speakers, np.arange(160) % 2), *trials)[0].method in chosen
+
+
+def test_fusion_gains_from_a_second_opinion_and_ignores_a_useless_one():
+    first, second, useless = (gaussian_trials(distance=d, seed=seed) for seed, d in enumerate((2, 2, -1)))
+    scores = np.array([first.scores, 100 * second.scores, useless.scores])
+    weights, held_out = fuse(scores, first.known_speaker, first.questioned_speaker)
+    assert weights[:3] * [1, 100, 1] == pytest.approx([2 / np.log(10)] * 2 + [0], abs=0.15)
+    assert metrics.eer(held_out, first.same) < 0.65 * metrics.eer(first.scores, first.same)
+
+
+@given(seeds)
+def test_the_bounds_follow_their_definition(seed):
+    """Vergeer et al.'s normalised Bayes error rate, threshold by threshold."""
+    values, same = random_scores(seed)
+    with_misleading = np.r_[values[same], -np.inf], np.r_[values[~same], np.inf]
+
+    def useful(threshold):
+        cost = (with_misleading[0] <= threshold).mean() + 10**threshold * (with_misleading[1] > threshold).mean()
+        return cost <= min(1, 10**threshold) and values.min() <= threshold <= values.max()
+
+    expected = [max([0, *takewhile(lambda t, s=sign: useful(s * t), np.arange(0, 4, 0.002))]) for sign in (-1, 1)]
+    assert np.abs(elub(values, same)) == pytest.approx(expected, abs=0.005)
+
+
+@given(seeds, st.sampled_from([metrics.eer, metrics.auc, metrics.cllr, metrics.cllr_min, elub]))
+def test_measures_take_lists_and_numbers_as_labels_and_refuse_the_rest(seed, measure):
+    values, same = random_scores(seed)
+    assert measure(values.tolist(), same.astype(int).tolist()) == measure(values, same * 1.0) == measure(values, same)
+    for wrong in (
+        (values, same + 1),
+        (values[1:], same),
+        (values * np.nan, same),
+        (values[:, None], same),
+        ("a", same),
+    ):
+        with pytest.raises(InputError):
+            measure(*wrong)
+
+
+def test_no_interval_is_empty_and_no_ratio_is_one_over_one():
+    trials = gaussian_trials(distance=30)
+    assert all(high > low for low, high in validate_trials(trials).intervals.values())
+    assert [ratio_text(each) for each in (-0.01, 0, 0.01, -1, 2.4)] == ["1", "1", "1", "1/10", "250"]
 
 
 def test_verbal_scales(tmp_path):

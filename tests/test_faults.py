@@ -1,4 +1,4 @@
-"""Long commands that are interrupted, lose a worker or cannot write. ``enrol`` also resumes: see test_casework.py."""
+"""Long commands that are interrupted, lose a worker or cannot write. ``enrol`` also resumes: see test_leads.py."""
 
 import os
 import signal
@@ -20,7 +20,6 @@ layers = [{ neurons = 16 }]
 plastic = [{ rule = { pre = 0 }, size = 8 }]
 augmentation = { speeds = [1.0], copies = 0 }
 stdp = { steps = 400000 }
-back_end = { distractors = 20 }
 """
 
 

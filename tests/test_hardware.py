@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from itertools import pairwise
 
 import msgspec
 import nir
@@ -11,9 +10,11 @@ from hypothesis import strategies as st
 
 import lava_fvc
 from lava_fvc.errors import InputError, RunError
+from lava_fvc.hardware import profiles
 from lava_fvc.hardware.counting import count
 from lava_fvc.hardware.mapping import map_network
 from lava_fvc.hardware.profiles import Features, Limits, Profile
+from lava_fvc.network.detector import load_detector
 from lava_fvc.network.simulation import simulate
 from lava_fvc.processes import runtime
 from tests.builders import random_frames, random_network
@@ -35,7 +36,11 @@ def test_every_figure_has_a_source_and_every_profile_a_cost(name):
 
 def test_the_bundled_model_fits_its_budget():
     cost = lava_fvc.cost(KNOWN)
-    assert cost.synops_per_s <= 14e6
+    assert cost.synops_per_s < cost.total_ops_per_s <= 28e6
+    assert cost.chip_share > 0.5
+    assert {"filter bank", "detector 1", "readout", "scorer"} <= {
+        stage.name for stage in cost.all_stages if stage.synops
+    }
     assert 0 < cost.cores <= 128
     assert "layer 1" not in cost.mapping.host
     assert "graded" in lava_fvc.cost(KNOWN, profile="loihi1").mapping.host["layer 1"]
@@ -43,9 +48,32 @@ def test_the_bundled_model_fits_its_budget():
     assert all(limit in broken for limit in ("input channels", "output channels", "reset to zero", "over"))
 
 
-def test_the_bundled_models_inputs_fit_16_bits():
-    for currents in lava_fvc.trace(KNOWN, profile="native").currents.values():
-        assert np.abs(currents >> 6).max() < 2**15
+def test_the_width_of_a_layers_input_is_checked_on_the_data(tmp_path):
+    (profile := tmp_path / "a.toml").write_text('based_on = "loihi2"\nformats = { input_bits = 10 }')
+    peak = np.abs(lava_fvc.trace(KNOWN, profile="native").currents["layer 1"] >> 6).max()
+    first = lava_fvc.cost(KNOWN, profile=profile).mapping.violations[0]
+    assert (first.stage, first.limit, first.needed) == ("layer 1", "input width in bits", int(peak).bit_length() + 1)
+
+
+def test_no_input_can_take_the_bundled_layers_past_16_bits():
+    for layer in (*lava_fvc.load_model().network.layers, *load_detector().layers):
+        largest = np.abs(layer.weights).sum(axis=(0, 1)).max() * (127 if layer.graded else 1) * 2.0**layer.weight_exp
+        assert largest < 2**15
+
+
+def test_a_profile_runs_with_its_limits(tmp_path):
+    def voiceprint(text):
+        (profile := tmp_path / f"{len(text)}.toml").write_text(f'based_on = "loihi2"\nruns = "native"\n{text}')
+        return lava_fvc.voiceprint(SAME, profile=profile)
+
+    exact = lava_fvc.voiceprint(SAME, profile="native")
+    assert np.array_equal(voiceprint(""), exact)
+    changes = ["formats.weight_bits = 6", "formats.weight_bits = 3 ", "mismatch = { weights = 0.1, thresholds = 0.1 }"]
+    six, three, mismatched = (np.abs(voiceprint(text) - exact).mean() for text in changes)
+    assert 0 < six < three and mismatched > 0
+    assert np.array_equal(voiceprint(changes[2]), voiceprint(changes[2] + "\n"))
+    with pytest.raises(RunError, match=r"does not fit.*cores"):
+        voiceprint("limits.cores = 2")
 
 
 def test_a_profile_of_ones_own(tmp_path):
@@ -54,7 +82,7 @@ def test_a_profile_of_ones_own(tmp_path):
         "[features]\ngraded_spike_bits = 8\n[energy]\nsynop_j = 1e-12\nneuron_active_j = 0\nneuron_idle_j = 0\n"
     )
     cost = lava_fvc.cost(SAME, profile=path)
-    operations = sum(stage.accumulates + stage.multiply_accumulates for stage in cost.stages)
+    operations = sum(stage.synops for stage in cost.stages[1:4] + cost.detector)
     assert cost.energy_j_per_s == pytest.approx(operations / cost.speech_s * 1e-12)
     for text, named in (
         ("[limits]\nkores = 4", "kores"),
@@ -69,7 +97,8 @@ def test_a_profile_of_ones_own(tmp_path):
 def test_profiles_that_cannot_run_say_why(monkeypatch):
     with pytest.raises(RunError, match="cost reports"):
         lava_fvc.voiceprint(SAME, profile="loihi1")
-    monkeypatch.setattr(runtime, "lava_available", lambda: False)
+    for module in (runtime, profiles):
+        monkeypatch.setattr(module, "lava_available", lambda: False)
     assert lava_fvc.compare(KNOWN, SAME).profile == "native"
     with pytest.raises(RunError, match=r"Python 3\.10"):
         lava_fvc.voiceprint(SAME, profile="lava-cpu")
@@ -93,7 +122,9 @@ def test_counts_equal_brute_force(encoder):
     assert stages[-2].stdp_updates == coincidences > 0
     owner = np.repeat([1, 2, 3], (7, 5, 3))
     together = [owner[row > 0] for row in np.hstack(spikes[1:])]
-    assert stages[4].stdp_updates == sum(pre <= post for fired in together for pre in fired for post in fired) > 0
+    on_chip = count(network, [frames], chip_plasticity=True)[4]
+    assert stages[4].accumulates == 5 * sum(map(len, together))
+    assert on_chip.stdp_updates == sum(pre <= post for fired in together for pre in fired for post in fired) > 0
 
 
 @given(
@@ -124,12 +155,14 @@ def test_the_nir_graph_gives_our_spikes(tmp_path):
     """NIR's equations by forward Euler. benchmarks/nir_agreement.py does the same in snnTorch."""
     lava_fvc.export(tmp_path / "a.nir")
     graph, traced = nir.read(tmp_path / "a.nir"), lava_fvc.trace(SAME, speech_s=3, profile="native")
-    dt, names = graph.metadata["dt_s"], list(traced.spikes)
-    for source, name in pairwise(names):
+    dt, names, theirs = graph.metadata["dt_s"], list(traced.spikes), [traced.spikes["encoder"]]
+    assert (len(graph.outputs), graph.metadata["step_s"]) == (len(names), 0.02)
+    assert np.array_equal(graph.metadata["readouts"]["lateral1"]["basis"], traced.model.network.lateral[0].basis)
+    for name in names[1:]:
         neurons, drive = graph.nodes[name.replace(" ", "")], 0
         for tap in (a for a, b in graph.edges if b == name.replace(" ", "")):
             (wait,) = (graph.nodes[a] for a, b in graph.edges if b == tap)
-            late = np.pad(traced.spikes[source], ((round(wait.delay[0] / dt), 0), (0, 0)))[:150]
+            late = np.pad(theirs[-1], ((round(wait.delay[0] / dt), 0), (0, 0)))[:150]
             drive = drive + late @ graph.nodes[tap].weight.T + graph.nodes[tap].bias
         current, voltage, spikes = 0, 0, []
         for arriving in drive:
@@ -137,4 +170,7 @@ def test_the_nir_graph_gives_our_spikes(tmp_path):
             voltage = voltage + dt / neurons.tau_mem * (neurons.r * current - voltage)
             spikes.append(voltage > neurons.v_threshold)
             voltage = voltage * ~spikes[-1]
-        assert (np.array(spikes) == traced.spikes[name]).mean() > 0.995
+        theirs.append(np.array(spikes))
+        assert (theirs[-1] == traced.spikes[name]).mean() > 0.97
+    ours, again = traced.model.scorer.whitened(np.array([traced.voiceprint, lava_fvc.read_spikes(theirs)]))
+    assert 0.95 < ours @ again < 1

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.errors import InputError
 from lava_fvc.network import kernels
 from lava_fvc.network.description import Layer, Plasticity
 from lava_fvc.network.encoders import Encoder, EncoderState
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.learning import ForwardLearning, LearningLayerState
 from lava_fvc.network.simulation import in_blocks, simulate
 from lava_fvc.network.state import LayerState, PlasticState

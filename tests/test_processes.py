@@ -112,9 +112,11 @@ def test_stdp_trains_forward_weights_inside_the_graph():
     assert not np.array_equal(weights, before)
 
 
-def test_the_documented_graph_of_ones_own_runs():
+def test_the_documented_graphs_of_ones_own_run():
     page = (ROOT / "docs" / "lava.md").read_text()
-    python(page.split("```python\n")[1].split("```")[0] + "\nassert spikes.any() and change.any()")
+    stages, whole = (block.split("```")[0] for block in page.split("```python\n")[1:])
+    python(stages + "assert spikes.any() and change.any()")
+    python(whole + "assert (voiceprint == lava_fvc.voiceprint('examples/known.flac', profile='native')).all()")
 
 
 def test_the_chip_graph_is_the_same_graph_with_adapters():
@@ -127,7 +129,7 @@ def test_the_chip_graph_is_the_same_graph_with_adapters():
         from tests import stand_in_adapter
         from tests.builders import random_frames, random_network
 
-        assert type(graph.run_config("chip")).__name__ == "Loihi2HwCfg"
+        assert "Loihi2HwCfg" in str(type(graph.run_config("chip")).__mro__)
         simulated = graph.run_config("steps")
         simulated.exception_proc_model_map[stand_in_adapter.Adapter] = stand_in_adapter.AdapterModel
         graph.run_config, graph.chip_adapters = lambda runs: simulated, lambda: (stand_in_adapter.Adapter,) * 2
@@ -238,7 +240,7 @@ def test_forked_workers_share_a_runtime_and_never_inherit_half_a_recording():
     python(
         """
         import numpy as np, psutil, pytest
-        from lava_fvc.casework.engine import Engine
+        from lava_fvc.extraction.engine import Engine
         from lava_fvc.errors import RunError
         from lava_fvc.parallel import map_in_forks
         from tests.builders import random_frames

@@ -1,4 +1,4 @@
-"""One suite, run on every profile that a CPU can run."""
+"""Each Lava profile that a CPU can run, against the native one."""
 
 from functools import cache
 
@@ -9,9 +9,8 @@ import lava_fvc
 from lava_fvc import Recording, Selection
 from tests.conftest import KNOWN, OTHER, SAME, SHARED, needs_lava, needs_shared
 
-profiles = pytest.mark.parametrize(
-    "profile", ["native", pytest.param("lava-cpu", marks=needs_lava), pytest.param("loihi2-sim", marks=needs_lava)]
-)
+pytestmark = needs_lava
+profiles = pytest.mark.parametrize("profile", ["lava-cpu", "loihi2-sim"])
 
 
 def start_of(path, seconds=4):

@@ -1,4 +1,4 @@
-"""The files in fixtures/ were written by version 0.1.0. Every later version must open them: never regenerate them."""
+"""The files in fixtures/ were written by 0.1.0 (v1) and 0.2.0 (v2). Every later version must open them as they are."""
 
 import json
 import shutil
@@ -9,9 +9,11 @@ import safetensors.numpy
 
 import lava_fvc
 from lava_fvc.errors import InputError
+from lava_fvc.evidence.references import load_reference
 from tests.conftest import ROOT, SAME
 
 FIXTURES = ROOT / "tests" / "fixtures" / "v1"
+SECOND = FIXTURES.with_name("v2")
 MODEL = FIXTURES / "small.safetensors"
 KNOWN, QUESTIONED = FIXTURES / "known.flac", FIXTURES / "questioned.flac"
 USES = {
@@ -34,18 +36,42 @@ def test_a_stored_gallery_is_searched():
     assert ranking.candidates[0].speaker in ("voice2", "voice3")
 
 
-def test_files_of_the_earlier_default_model_find_it(caplog):
-    assert lava_fvc.verify(FIXTURES / "default-case.json").changes == []
-    recorded = json.loads((FIXTURES / "default-case.json").read_text())["result"]
+@pytest.mark.parametrize("folder", [FIXTURES, SECOND], ids=["v1", "v2"])
+def test_files_of_an_earlier_default_model_find_it(caplog, folder):
+    verification = lava_fvc.verify(folder / "default-case.json")
+    assert verification.changes == []
+    assert "Today's default model and calibration give" in verification.notes[-1]
+    recorded = json.loads((folder / "default-case.json").read_text())["result"]
     assert recorded["model"]["sha256"] != lava_fvc.load_model().sha256
     assert "earlier default" in caplog.text
-    assert lava_fvc.search(QUESTIONED, FIXTURES / "default.gallery").candidates[0].speaker in ("voice2", "voice3")
-    options = {"reference": FIXTURES / "default.reference", "profile": "native"}
+    assert lava_fvc.search(QUESTIONED, folder / "default.gallery").candidates[0].speaker in ("voice2", "voice3")
+    options = {"reference": folder / "default.reference", "profile": "native"}
     compared = lava_fvc.compare(KNOWN, QUESTIONED, **options)
     assert compared.model.sha256 == recorded["model"]["sha256"]
     assert lava_fvc.score([(KNOWN, QUESTIONED)], **options).scores[0] == pytest.approx(compared.score)
     with pytest.raises(InputError, match="another model"):
         lava_fvc.compare(KNOWN, QUESTIONED, model="default", **options)
+
+
+@pytest.mark.parametrize("name", ["paper-case.json", "reference-case.json"])
+def test_the_other_records_of_the_second_release(name):
+    verification = lava_fvc.verify(SECOND / name, profile="native")
+    assert verification.changes == []
+    assert verification.log10_lr == pytest.approx(json.loads((SECOND / name).read_text())["result"]["log10_lr"])
+
+
+def test_a_mended_fault_gives_both_values_and_its_reason():
+    reason = lava_fvc.verify(SECOND / "gaps-case.json", profile="native").changes[-1]
+    assert all(words in reason for words in ("The ratio was 55, and is now", "gaps", "those that a player shows"))
+
+
+def test_an_earlier_gallery_grows_and_an_earlier_reference_is_validated(tmp_path):
+    gallery = shutil.copy(SECOND / "default.gallery", tmp_path)
+    (tmp_path / "more.csv").write_text(f"path,speaker\n{SAME},new\n")
+    assert len(lava_fvc.enrol(tmp_path / "more.csv", gallery, append=True, profile="native").rows) == 22
+    stored = load_reference(SECOND / "default.reference").details["validation"]
+    validation = lava_fvc.validate(SECOND / "default.reference", report=tmp_path / "a.html")
+    assert validation.cllr == pytest.approx(stored["cllr"])
 
 
 def test_a_model_of_format_1_keeps_its_identity_when_saved_again(tmp_path):

@@ -1,5 +1,6 @@
 """Label files, manifests, corpus folders, trial lists and score files."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -8,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from praatio import textgrid
 
-from lava_fvc import Selection, read_corpus
+from lava_fvc import Recording, Selection, read_corpus
 from lava_fvc.audio.conditions import Condition
+from lava_fvc.audio.labels import Segment, textgrid_text
 from lava_fvc.corpora.trial_lists import read_scores, read_trial_list, write_scores
 from lava_fvc.errors import InputError, LavaFvcError
 from tests.conftest import SHARED, needs_shared
@@ -43,6 +45,7 @@ def facts(corpus):
     "change",
     [
         *SAVED.values(),
+        lambda text: text.encode("utf-16"),
         lambda text: text.replace(",", ";"),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", " , "),
@@ -69,7 +72,8 @@ def test_manifests_as_people_save_them(file, change):
         (MANIFEST + "c.wav,cy,3,M,suspect\n", "row 5.*not a role"),
         (MANIFEST + "c,1.wav,cy,3,M,known\n", "row 5.*more cells"),
         (MANIFEST.replace("speaker", "who"), "header"),
-        (MANIFEST.encode("utf-16"), "UTF-8"),
+        (MANIFEST.replace("anna", "zoë").encode("latin-1"), "UTF-8"),
+        (MANIFEST + "c.wav,#N/A,3,M,\n", "row 5"),
     ],
 )
 def test_ambiguous_manifests_name_the_row(file, text, cause):
@@ -94,6 +98,8 @@ def test_the_split_is_seeded_and_keeps_speakers_apart(file):
     assert (len(train.speakers), len(test.speakers)) == (14, 6)
     assert sorted(train.speakers + test.speakers) == corpus.speakers
     assert train == corpus.split("train") != corpus.split("train", seed=1)
+    with pytest.raises(InputError, match="training"):
+        corpus.split("training")
 
 
 def touch(folder, *names):
@@ -138,6 +144,7 @@ def test_trials_are_made_as_the_benchmark_makes_them():
         *(change("1 k.wav q.wav\n0 k.wav r.wav\n") for change in SAVED.values()),
         "k.wav q.wav target\nk.wav  r.wav nontarget\n",
         "Trials of case 7\nLabel;Known;Questioned\n1;k.wav;q.wav\n0;k.wav;r.wav\n;;\n",
+        "known,questioned,notes\nk.wav,q.wav,first\nk.wav,r.wav,\n",
         "questioned,known\nq.wav,k.wav\nr.wav,k.wav\n",
         "# made by hand\nk.wav\tq.wav\nk.wav\tr.wav\n",
         "k.wav q.wav\nk.wav\tr.wav\n",
@@ -191,9 +198,10 @@ def test_audacity_labels_leave_out_overlap(file, change):
     assert Selection.from_file(file(change(AUDACITY)), "mr smith").spans_s == SPANS
 
 
-def test_a_spoilt_first_label_is_not_taken_for_a_title(file):
+@pytest.mark.parametrize("cell", ["n/a", "#N/A", "#DIV/0!"])
+def test_a_spoilt_first_label_is_not_taken_for_a_title(file, cell):
     with pytest.raises(InputError, match="line 1"):
-        Selection.from_file(file("n/a" + AUDACITY[3:]), "officer")
+        Selection.from_file(file(cell + AUDACITY[3:]), "officer")
 
 
 def test_rttm_and_unknown_labels(file):
@@ -261,3 +269,59 @@ def test_no_parser_fails_but_with_our_own_error(file, text, data):
     ):
         with suppress(LavaFvcError):
             assert parse() is not None
+
+
+def test_voxceleb_as_it_is_distributed(tmp_path):
+    names = [f"id1000{n}/1zcIwhmdeo{video}/0000{clip}.m4a" for n in (1, 2) for video in (4, 5) for clip in (1, 2)]
+    touch(tmp_path, *(f"dev/aac/{name}" for name in names))
+    (tmp_path / "vox2_meta.csv").write_text("VoxCeleb2 ID ,VGGFace2 ID ,Gender ,Set\nid10001 ,n000012 ,f ,dev\n")
+    assert [row[1:4] for row in facts(read_corpus(tmp_path / "dev"))][1:5:3] == [
+        ("id10001", "1zcIwhmdeo4", "F"),
+        ("id10002", "1zcIwhmdeo4", ""),
+    ]
+
+
+def test_a_manifest_selects_speech(tmp_path):
+    (tmp_path / "a.txt").write_text(AUDACITY)
+    rows = 'path,speaker,session,times,segments,label\na.wav,x,1,,a.txt,mr smith\na.wav,y,1,"10-12,0:20-0:30",,\n'
+    (tmp_path / "m.csv").write_text(rows)
+    first, second = (entry.recording.selection.spans_s for entry in read_corpus(tmp_path / "m.csv").entries)
+    assert (first, second) == (SPANS, ((10, 12), (20, 30)))
+
+
+def test_an_rttm_names_the_channel(file):
+    selection = Selection.from_file(file(RTTM.replace("a 1 4 2", "a 2 4 2")), "x")
+    assert selection.spans_s == ((0.5, 4.5), (7.25, 9))
+    assert Recording("a.wav", selection=Selection.from_file(file(RTTM.replace("a 1 4 2", "a 2 4 2")), "y")).channel == 2
+    with pytest.raises(InputError, match="channel 2 was chosen"):
+        Recording("a.wav", channel=2, selection=selection)
+
+
+@pytest.mark.parametrize(
+    "text", [RTTM.replace("x <NA> <NA>", "Speaker 1 <NA>"), RTTM.replace(" a ", " call 2 ").replace(" <NA>\n", "\n")]
+)
+def test_a_name_with_a_space_in_an_rttm_names_its_row(file, text):
+    with pytest.raises(InputError, match="line 1"):
+        Selection.from_file(file(text), "y")
+
+
+def test_durations_are_not_taken_for_ends(file):
+    assert Selection.from_file(file("start,duration,speaker\n0,3,a\n3,15,b\n"), "b").spans_s == ((3, 18),)
+
+
+def test_textgrid_numbers_and_text_that_looks_like_markup(file):
+    text = textgrid_text([Segment(0, 4, "item [3]"), Segment(4, 9, "b")], 9, "turns")
+    assert Selection.from_file(file(text.replace("xmin = 0", "xmin = -2")), "item [3]").spans_s == ((0, 4),)
+    assert Selection.from_file(file(re.sub(r"= 4(\.0*)?\b", "= 6.25e-01", text)), "b").spans_s == ((0.625, 9),)
+
+
+def test_a_name_that_starts_like_a_comment_is_not_dropped(file):
+    path = file("k.wav q.wav\n#12.wav k.wav\n")
+    assert len(read_trial_list(path, touch(path.parent, "#12.wav", "k.wav", "q.wav"))) == 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(1, 9)), min_size=1, max_size=8))
+def test_a_selection_keeps_its_spans_in_any_order(rows):
+    seconds = np.arange(50)
+    covered = Selection([(start, start + length) for start, length in rows]).covers(seconds, seconds + 1)
+    assert set(seconds[covered]) == {second for start, length in rows for second in range(start, start + length)}

@@ -5,17 +5,16 @@ import numpy as np
 import pytest
 
 import lava_fvc
-from lava_fvc.audio.filterbank import FrontEnd
-from lava_fvc.errors import InputError
+from lava_fvc.errors import InputError, OutputError
 from lava_fvc.network.description import Network, Plasticity, PlasticLayer
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.simulation import simulate
 from lava_fvc.network.state import LayerState, PlasticState
 from lava_fvc.training import descent, surrogate
 from lava_fvc.training.augment import shift_pitch
 from lava_fvc.training.batches import Sampler
-from lava_fvc.training.preset import BackEnd, Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
+from lava_fvc.training.preset import Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
 from lava_fvc.training.quantise import quantise
-from lava_fvc.training.scorer import Examples, fit_scorer
 from tests.builders import random_layer
 from tests.conftest import KNOWN, OTHER, SAME
 
@@ -25,7 +24,6 @@ layers = {layers}
 plastic = [{{ rule = {{ pre = {pre} }}, size = 12, rank = 8 }}, {{ rule = {{ pre = 0, delay = 2 }}, size = 10 }}]
 lateral = [{{ size = 12, rank = 8 }}, {{ among = "encoder", size = 10, rank = 12 }}]
 augmentation = {{ speeds = [1.0], copies = 2, corpus_weights = {{}} }}
-back_end = {{ distractors = 60, speech_bar = -1e6 }}
 gradient = {{ steps = {steps}, batch = 16, crop_steps = 40, learning_rate = 0.01 }}
 """
 
@@ -101,26 +99,6 @@ def test_a_pitch_shift_moves_harmonics_and_leaves_the_envelope():
     assert np.abs(shifted - voice(220))[clear].max() < 6 < np.abs(voice(200) - voice(220))[clear].mean()
 
 
-def test_widening_brings_narrow_voiceprints_nearer_and_leaves_wide_ones():
-    rng, voice = np.random.default_rng(0), np.repeat(np.arange(300), 8)
-    narrow, true = np.arange(len(voice)) % 2 == 1, rng.normal(size=(300, 12))[voice]
-    turned = 0.5 * true + np.roll(true, 1, axis=1) + 4 * np.eye(12)[0]
-    voiceprints = np.where(narrow[:, None], turned, true) + rng.normal(0, 0.1, true.shape)
-    examples = Examples(voice[:2000], narrow[:2000] & False, np.ones(2000, bool), narrow[:2000])
-    plain, widened = (
-        fit_scorer(
-            Preset("x", (LayerPlan(8),), (PlasticPlan(Plasticity(0)),), gradient=Gradient(1), back_end=back_end),
-            [voiceprints[:2000]],
-            examples,
-            np.random.default_rng(1),
-        ).whitened(voiceprints[2000:])
-        for back_end in (BackEnd(), BackEnd(widening=True))
-    )
-    before, after = ((vectors[::2] * vectors[1::2]).sum(axis=1).mean() for vectors in (plain, widened))
-    assert after > before + 0.15
-    assert np.median((plain[::2] * widened[::2]).sum(axis=1)) > 0.99
-
-
 @pytest.mark.parametrize("base", ["default", "paper", "som", "ann"])
 def test_each_preset_learns_its_speakers(corpus, tmp_path, base):
     model = lava_fvc.train(corpus, tmp_path / "m", preset=small_preset(tmp_path, base))
@@ -157,9 +135,22 @@ def test_an_interrupted_run_resumes_to_the_same_model(corpus, tmp_path, monkeypa
     assert np.isfinite(lava_fvc.trace(SAME, model=expected, profile="native").voiceprint).all()
 
 
-@pytest.mark.parametrize("name", ["default", "paper"])
-def test_bundled_models_come_from_the_bundled_presets(name):
-    assert msgspec.convert(lava_fvc.load_model(name).training["preset"], Preset) == load_preset(name)
+def test_the_default_model_comes_from_the_default_preset():
+    assert msgspec.convert(lava_fvc.load_model().training["preset"], Preset) == load_preset("default")
+
+
+def test_the_xylo_preset_fits_that_chip(corpus, tmp_path):
+    (preset := tmp_path / "a.toml").write_text(
+        'based_on = "xylo"\naugmentation = { speeds = [1.0], copies = 1 }\ngradient = { batch = 8, crop_steps = 30 }'
+    )
+    model = lava_fvc.train(corpus, tmp_path / "m", preset=preset, steps=2, work=tmp_path / "work", profile="native")
+    assert lava_fvc.cost(SAME, model=model, profile="xylo-audio3").fits
+    made = {path: path.stat().st_mtime_ns for path in (tmp_path / "work").glob("[pc]*")}
+    with pytest.raises(OutputError, match="trained otherwise"):
+        lava_fvc.train(corpus, tmp_path / "m", preset=preset, steps=3, profile="native")
+    again = lava_fvc.train(corpus, tmp_path / "m", preset=preset, steps=2, work=tmp_path / "work", profile="native")
+    assert again.sha256 == model.sha256
+    assert {path: path.stat().st_mtime_ns for path in (tmp_path / "work").glob("[pc]*")} == made
 
 
 def test_a_wrong_preset_is_named(tmp_path):

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from lava_fvc import checks
 from lava_fvc.audio import channel
+from lava_fvc.audio.codecs import parse_chain
 from lava_fvc.audio.recording import Recording
-from lava_fvc.audio.speech import load_samples
+from lava_fvc.audio.samples import load_samples
 from lava_fvc.errors import InputError
 from lava_fvc.settings import Settings
 
-_NAMED_NOISES = (None, "babble", *channel.NOISE_SLOPES)
+PAUSES = "pauses"
+_NAMED_NOISES = (None, "babble", PAUSES, *channel.NOISE_SLOPES)
 
 
 class _Stated(Settings, frozen=True):
@@ -32,19 +35,27 @@ class _Stated(Settings, frozen=True):
 class Condition:
     """A condition such as ``band=300-3400,codec=gsm,noise=babble,snr=15,room=0.4,duration=10``.
 
-    ``band`` is in hertz. ``codec`` is one of ``channel.CODECS``. ``noise`` is white, pink, brown, babble or a
+    ``band`` is in hertz. ``codec`` is a codec or a chain, such as ``amr@4.75k+mp3``.
+    ``noise`` is white, pink, brown, babble or a
     file, at ``snr`` decibels. ``room`` is an RT60 in seconds, or an impulse response file. ``duration`` keeps
-    that many seconds from where speech starts.
+    that many seconds from where speech starts. The noise ``pauses`` has the spectrum of ``pauses``, which holds
+    short runs of samples from an exhibit.
     """
 
     text: str
+    pauses: np.ndarray | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         stated = self.stated
-        if stated.codec is not None and stated.codec not in channel.CODECS:
-            raise self._error(f"the codecs are {', '.join(channel.CODECS)}")
+        try:
+            if stated.codec is not None:
+                parse_chain(stated.codec)
+        except InputError as cause:
+            raise self._error(str(cause)) from None
         if (stated.noise is None) != (stated.snr is None):
             raise self._error("give noise and snr together")
+        if stated.noise == PAUSES and self.pauses is None:
+            raise self._error("noise=pauses needs an exhibit, from --like-known or --like-questioned")
         if self._band_hz and not self._band_hz[0] + 500 < min(self._band_hz[1], channel.RATE_HZ / 2):
             raise self._error("the band must be LOW-HIGH in hertz, at least 500 Hz wide and start below 7500 Hz")
         if self._rt60_s is not None and not 0.05 <= self._rt60_s <= 5:
@@ -53,13 +64,19 @@ class Condition:
             if not samples.any():
                 raise self._error(f"{name} is silent")
 
+    @staticmethod
+    def keys(text: str) -> dict[str, str]:
+        parts = re.split(r"[,;]\s*(?=\w+\s*=)", checks.text("A condition", text).strip(",; "))
+        values = {
+            key.strip().lower(): value.strip() for key, _, value in (part.partition("=") for part in parts if part)
+        }
+        if len(values) < len([part for part in parts if part]):
+            raise InputError(f"The condition {text!r} is wrong: a key is given twice.")
+        return values | {key: value.lower() for key, value in values.items() if value.lower() in _NAMED_NOISES}
+
     @cached_property
     def stated(self) -> _Stated:
-        parts = [part.partition("=") for part in re.split(r"[,;]\s*(?=\w+\s*=)", self.text.strip(",; ")) if part]
-        values = {key.strip().lower(): value.strip() for key, _, value in parts}
-        values |= {k: v.lower() for k, v in values.items() if v.lower() in (*_NAMED_NOISES, *channel.CODECS)}
-        if len(values) < len(parts):
-            raise self._error("a key is given twice")
+        values = self.keys(self.text)
         try:
             return msgspec.convert(values, _Stated, strict=False)
         except msgspec.ValidationError as cause:
@@ -76,7 +93,9 @@ class Condition:
         room = channel.simulated_room(self._rt60_s, rng) if self._rt60_s else self._sounds.get(stated.room or "")
         noise = self._sounds.get(stated.noise or "")
         if stated.noise == "babble":
-            noise = channel.crowd(voices, length, rng)
+            noise = channel.babble(voices, length, rng)
+        elif stated.noise == PAUSES and self.pauses is not None:
+            noise = channel.noise_like(self.pauses, rng)
         elif stated.noise in channel.NOISE_SLOPES:
             noise = channel.coloured_noise(channel.NOISE_SLOPES[stated.noise], rng)
         return channel.Channel(room, noise, stated.snr or 0, self._band_hz, codec=stated.codec)

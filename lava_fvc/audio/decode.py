@@ -1,94 +1,94 @@
-"""Decoding of local audio files by content, in blocks, with PyAV."""
+"""Decoding of local audio by content, in blocks, with PyAV. Nothing but the given file is ever opened."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
 
+import av
 import numpy as np
+from av import AudioFrame, AudioStream
+from av.container import InputContainer
 
-from lava_fvc.audio.damage import cut_short, declared_duration_s
+from lava_fvc.audio.framing import Piece, find_framing, has_header, whole
+from lava_fvc.audio.stream import BLOCK_SAMPLES, Stream
+from lava_fvc.audio.timeline import Timeline
 from lava_fvc.errors import AudioError
-from lava_fvc.files import open_input
+from lava_fvc.files import PathLike, open_input
 
-if TYPE_CHECKING:
-    from av import AudioCodecContext, AudioFrame, AudioStream
-    from av.container import InputContainer
-
-MAX_DURATION_S = 24 * 3600
-RATES_HZ = (4000, 768000)
-BLOCK_SAMPLES = 1 << 17
-_MAX_GAP_S = 0.25
-# FFmpeg's own AMR decoders stop at the silence frames that phones write.
-_BETTER_DECODERS = {"amrnb": "libopencore_amrnb", "amrwb": "libopencore_amrwb"}
-
-
-@dataclass
-class Stream:
-    """Decoded audio. ``blocks`` yields float32 arrays of shape (channels, samples).
-
-    ``first_channel`` is the number of the first row: channels count from 1, through all of a file's tracks.
-    """
-
-    name: str
-    codec: str
-    rate_hz: int
-    channels: int
-    first_channel: int = 1
-    allow_damaged: bool = False
-    damage: str | None = None
-    blocks: Iterator[np.ndarray] = field(init=False)
-
-    def __post_init__(self) -> None:
-        if not RATES_HZ[0] <= self.rate_hz <= RATES_HZ[1]:
-            raise AudioError(f"{self.name}: its rate of {self.rate_hz} Hz is outside {RATES_HZ[0]}-{RATES_HZ[1]} Hz.")
-
-    def check_duration(self, duration_s: float) -> None:
-        if duration_s > MAX_DURATION_S:
-            raise AudioError(f"{self.name}: is longer than the limit of 24 hours. Split it.")
-
-    def found_damage(self, cause: str) -> None:
-        if not self.allow_damaged:
-            raise AudioError(
-                f"{self.name}: is damaged: {cause}. Get a whole copy, or use what can be read with --allow-damaged."
-            )
-        self.damage = self.damage or cause
+Raw = tuple[str, int]  # FFmpeg's name for a headerless format, and its rate.
+_NO_NETWORK = {"protocol_whitelist": "none"}
+_PROMPT = {"probesize": "2048", "analyzeduration": "1", "ignore_length": "1", "max_size": "1024"}
+_ONE_SIGNAL = 0.05  # The power of two channels' difference, relative to their own.
 
 
 @contextmanager
-def decode(path: Path, *, channel: int | None = None, allow_damaged: bool = False) -> Iterator[Stream]:
-    """Open the audio track that holds ``channel``. Nothing but ``path`` is ever opened."""
-    import av
+def decode(
+    path: PathLike, *, channel: int | None = None, raw: Raw | None = None, allow_damaged: bool = False
+) -> Iterator[Stream]:
+    """Open the audio track that holds ``channel``."""
+    with open_input(path, AudioError) as opened:
+        file = whole(opened)
+        if raw and has_header(file):
+            raise AudioError(f"{path}: has a header, which gives its format. Leave out the raw format.")
+        framing = None if raw else find_framing(file)
+        first, *later = framing.pieces if framing else [file]
+        with _container(first, str(path), raw, {}) as container:
+            stream, track = _stream(container, str(path), channel, allow_damaged, may_widen=bool(later))
+            if framing and framing.damage:
+                stream.found_damage(framing.damage)
+            for note in framing.notes if framing else ():
+                stream.note(note)
+            frames = _joined_frames(stream, container, track, first, later)
+            stream.blocks = _blocks(frames, stream, channel, BLOCK_SAMPLES)
+            yield stream
 
-    with ExitStack() as stack:
-        file = stack.enter_context(open_input(path, AudioError))
-        shortfall = cut_short(file)
-        try:
-            options = {"protocol_whitelist": "none"}
-            container = stack.enter_context(av.open(file, "r", options=options, metadata_errors="replace"))
-        except (av.FFmpegError, OSError):
-            raise AudioError(f"{path}: is not audio in a known format, or its header is damaged.") from None
-        track, first_channel = _choose_track(container, channel, path)
-        codec = track.codec_context.codec.canonical_name
-        stream = Stream(str(path), codec, track.rate, track.channels, first_channel, allow_damaged)
-        if shortfall:
-            stream.found_damage(shortfall)
-        declared_s = declared_duration_s(container, track)
-        stream.check_duration(declared_s or 0)
-        stream.blocks = _blocks(container, track, stream, declared_s)
+
+@contextmanager
+def decode_live(file: Any, name: str, *, channel: int | None = None, raw: Raw | None = None) -> Iterator[Stream]:
+    """Open audio that is still arriving. ``file`` needs only ``read``, and blocks come as soon as they can."""
+    with _container(file, name, raw, _PROMPT) as container:
+        stream, track = _stream(container, name, channel, allow_damaged=True, may_widen=False)
+        stream.endless = True
+        stream.blocks = _blocks(Timeline(stream).frames(container, track, None), stream, channel, None)
         yield stream
 
 
-def _choose_track(container: InputContainer, channel: int | None, path: Path) -> tuple[AudioStream, int]:
+def _container(file: Any, name: str, raw: Raw | None, options: dict[str, str]) -> InputContainer:
+    options = _NO_NETWORK | options | ({"sample_rate": str(raw[1])} if raw else {})
+    try:
+        return av.open(file, "r", format=raw[0] if raw else None, options=options, metadata_errors="replace")
+    except MemoryError:
+        raise
+    except (av.FFmpegError, OSError):
+        raise AudioError(
+            f"{name}: is not audio in a known format, or its header is damaged. If it has no header, give its "
+            "format and rate, as in --raw-format mulaw --raw-rate 8000."
+        ) from None
+
+
+def _stream(
+    container: InputContainer, name: str, channel: int | None, allow_damaged: bool, may_widen: bool
+) -> tuple[Stream, AudioStream]:
+    track, first_channel = _choose_track(container, channel, name)
+    channels = track.channels
+    if channel == 2 and first_channel == 1 and (may_widen or container.format.name in ("mp3", "aac", "mpegts")):
+        channels = max(channels, 2)  # A mono start may turn to stereo.
+    codec = track.codec_context.codec.canonical_name
+    later_tracks = [each for each in container.streams.audio if each.index > track.index and each.codec_context]
+    later = sum(each.channels for each in later_tracks)
+    return Stream(name, codec, track.rate, channels, first_channel, allow_damaged, later_channels=later), track
+
+
+def _choose_track(container: InputContainer, channel: int | None, name: str) -> tuple[AudioStream, int]:
     tracks = [track for track in container.streams.audio if track.codec_context and track.channels]
     if not tracks:
-        raise AudioError(f"{path}: holds no audio that can be decoded.")
+        raise AudioError(f"{name}: holds no audio that can be decoded.")
     if channel is None and len(tracks) > 1:
         raise AudioError(
-            f"{path}: holds {len(tracks)} audio tracks. Choose a channel; they are numbered through all the tracks."
+            f"{name}: holds {len(tracks)} audio tracks. Choose a channel; they are numbered through all the tracks."
         )
     first = 1
     for track in tracks[:-1]:
@@ -98,79 +98,60 @@ def _choose_track(container: InputContainer, channel: int | None, path: Path) ->
     return tracks[-1], first
 
 
+def _joined_frames(
+    stream: Stream, container: InputContainer, track: AudioStream, first: Piece, later: list[Piece]
+) -> Iterator[AudioFrame]:
+    timeline = Timeline(stream)
+    yield from timeline.frames(container, track, first)
+    for piece in later:
+        try:
+            following = _container(piece, stream.name, None, {})
+        except AudioError:
+            stream.found_damage(f"the file that is joined on at {timeline.position_s:.1f} s cannot be read")
+            break
+        with following:
+            yield from timeline.frames(following, _choose_track(following, stream.first_channel, stream.name)[0], piece)
+    timeline.finish()
+
+
 def _blocks(
-    container: InputContainer, track: AudioStream, stream: Stream, declared_s: float | None
+    frames: Iterable[AudioFrame], stream: Stream, channel: int | None, size: int | None
 ) -> Iterator[np.ndarray]:
-    import av
-
-    # Planar frames of eight channels or more crash PyAV's conversion to arrays, so samples stay interleaved.
-    gather = av.AudioResampler(format="flt", frame_size=BLOCK_SAMPLES)
-    samples = 0
-    for frame in _frames(container, track, stream):
-        samples += frame.samples
-        for block in gather.resample(frame):
+    """Frames of any rate and layout, as blocks of the stream's own."""
+    samples, widest = 0, 0
+    for (rate_hz, channels, _), run in groupby(frames, _shape):
+        if samples and rate_hz != stream.rate_hz:
+            stream.note(f"its rate changes to {rate_hz} Hz at {samples / stream.rate_hz:.1f} s")
+        if widest and channels != widest:
+            stream.note(f"its number of channels changes to {channels} at {samples / stream.rate_hz:.1f} s")
+        widest = max(widest, channels)
+        # Planar frames of eight channels or more crash PyAV's conversion to arrays, so samples stay interleaved.
+        gather = av.AudioResampler(format="flt", rate=stream.rate_hz, frame_size=size)
+        for gathered in _resampled(run, gather):
+            samples += gathered.samples
             stream.check_duration(samples / stream.rate_hz)
-            yield block.to_ndarray().reshape(-1, stream.channels).T
-    for block in gather.resample(None):
-        yield block.to_ndarray().reshape(-1, stream.channels).T
-    tolerance_s = 1e-3 if container.format.name in ("flac", "nistsphere") else 0.4
-    if declared_s and samples / stream.rate_hz < declared_s - tolerance_s:
-        stream.found_damage(f"it is truncated, with {samples / stream.rate_hz:.2f} s of {declared_s:.2f} s")
+            block = gathered.to_ndarray().reshape(-1, channels).T
+            yield block if channels == stream.channels else _with_channels(block, stream, channel)
+    if 0 < widest < stream.channels:
+        raise AudioError(f"{stream.name}: has no channel {channel}. Its channels are 1 to {widest}.")
 
 
-def _frames(container: InputContainer, track: AudioStream, stream: Stream) -> Iterator[AudioFrame]:
-    """The track's frames. Where damage is allowed, silence fills what is lost, so that times stay true."""
-    import av
-
-    decoder = _decoder(track)
-    tick_s, position_s, expected_s = float(track.time_base or 0), 0.0, None
-    try:
-        for packet in container.demux(track):
-            try:
-                frames = decoder.decode(packet)
-            except av.FFmpegError:
-                stream.found_damage(f"it is truncated or corrupt at {position_s:.1f} s")
-                continue
-            for frame in frames:
-                if (frame.rate, frame.layout.nb_channels) != (stream.rate_hz, stream.channels):
-                    stream.found_damage(f"its rate or channels change at {position_s:.1f} s")
-                    return
-                if frame.pts is not None:
-                    gap_s = 0.0 if expected_s is None else frame.pts * tick_s - expected_s
-                    if gap_s > _MAX_GAP_S:
-                        stream.found_damage(f"{gap_s:.1f} s are missing at {position_s:.1f} s")
-                        stream.check_duration(position_s := position_s + gap_s)
-                        yield from _silence(frame, round(gap_s * frame.rate))
-                    expected_s = frame.pts * tick_s + frame.samples / frame.rate
-                position_s += frame.samples / frame.rate
-                frame.pts = None
-                yield frame
-    except (av.FFmpegError, OSError):
-        stream.found_damage(f"it is truncated or corrupt at {position_s:.1f} s")
+def _shape(frame: AudioFrame) -> tuple[int, int, str]:
+    return frame.rate, frame.layout.nb_channels, frame.format.name
 
 
-def _decoder(track: AudioStream) -> AudioCodecContext:
-    import av
-
-    decoder = track.codec_context
-    better = _BETTER_DECODERS.get(decoder.name)
-    if better in av.codecs_available:
-        replacement = av.CodecContext.create(str(better), "r")
-        assert isinstance(replacement, av.AudioCodecContext)
-        replacement.sample_rate, replacement.layout = decoder.sample_rate, decoder.layout
-        return replacement
-    if decoder.name == "flac":
-        decoder.options = {"err_detect": "crccheck+explode"}
-    decoder.thread_count = 1
-    return decoder
+def _resampled(frames: Iterable[AudioFrame], resampler: av.AudioResampler) -> Iterator[AudioFrame]:
+    for frame in frames:
+        yield from resampler.resample(frame)
+    yield from resampler.resample(None)
 
 
-def _silence(like: AudioFrame, samples: int) -> Iterator[AudioFrame]:
-    import av
-
-    for start in range(0, samples, BLOCK_SAMPLES):
-        frame = av.AudioFrame(like.format.name, like.layout.name, min(BLOCK_SAMPLES, samples - start))
-        frame.rate = like.rate
-        for plane in frame.planes:
-            plane.update((b"\x80" if like.format.name.startswith("u8") else b"\0") * plane.buffer_size)
-        yield frame
+def _with_channels(block: np.ndarray, stream: Stream, channel: int | None) -> np.ndarray:
+    """A block from a stretch with another number of channels than the stream's. Channels are never mixed."""
+    if len(block) == 1:
+        return block.repeat(stream.channels, axis=0)
+    if channel is None and np.square(block - block[0]).sum() > _ONE_SIGNAL * np.square(block).sum():
+        raise AudioError(f"{stream.name}: part of it has {len(block)} channels that differ. Choose a channel.")
+    fitted = np.zeros((stream.channels, block.shape[1]), np.float32)
+    fitted[: len(block)] = block[: stream.channels]
+    return fitted

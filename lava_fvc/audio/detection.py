@@ -1,18 +1,29 @@
-"""Speech detection from the energy and the steadiness of each time step."""
+"""Choosing the time steps that the network hears, by their energy and steadiness."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.jit import kernel
+from lava_fvc.network.front_end import FrontEnd
 
 _VOICE_BAND_HZ = (120, 4000)
 _SYLLABLE_DB = 8.0  # A syllable rises this far above its surroundings,
-_MARGIN_DB = 3.0  # and the rest of speech this far.
-_RANGE_DB = 32.0
+MARGIN_DB = 3.0  # and the rest of speech this far.
+RANGE_DB = 32.0
 _STEADY = 0.02  # Not even a held vowel repeats its spectrum this closely.
+_BLIP_STEPS = 3
 _FLOOR_S, _REACH_S, _TONE_S = 0.8, 0.4, 0.1
+
+
+class Choice(NamedTuple):
+    """Masks of the speech and of the pauses around it, and the power of loud speech."""
+
+    speech: np.ndarray
+    pauses: np.ndarray
+    speech_power: float
 
 
 def step_features(power: np.ndarray, front_end: FrontEnd) -> np.ndarray:
@@ -24,10 +35,11 @@ def step_features(power: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     return _energy_and_change(power, low, high)
 
 
-def detect_speech(features: np.ndarray, step_s: float) -> tuple[np.ndarray, np.ndarray, float]:
-    """Find speech, the pauses within it, and the power of loud speech.
+def choose_steps(features: np.ndarray, detected: np.ndarray | None, step_s: float) -> Choice:
+    """The steps of ``detected`` speech that stand above their surroundings. The rest say more of room than of voice.
 
-    Every threshold is relative and local, so gain, long silences, steady noise and tones do not move it.
+    Without a detector's decisions, whatever lies near a syllable counts as speech. Every threshold is relative and
+    local, so gain, long silences, steady noise and tones do not move it.
     """
     energy_db = 10 * np.log10(features[:, 0] + np.float32(1e-30))
     floor, reach, tone = (round(duration_s / step_s) for duration_s in (_FLOOR_S, _REACH_S, _TONE_S))
@@ -36,17 +48,22 @@ def detect_speech(features: np.ndarray, step_s: float) -> tuple[np.ndarray, np.n
     steady = features[:, 1] < _STEADY
     steady[1:] &= steady[:-1].copy()
     free = ~_near(steady, tone)
-    syllables = free & (rise_db > _SYLLABLE_DB)
+    syllables = free & (rise_db > _SYLLABLE_DB) if detected is None else free & detected & (rise_db > MARGIN_DB)
     if not syllables.any():
-        return syllables, syllables, 1.0
+        return Choice(syllables, syllables, 1.0)
     level_db = _upper_quartile(energy_db[syllables])
     # Faint clicks in a long silence are syllables to the first estimate.
     loud_db = np.partition(energy_db[syllables], -min(syllables.sum(), floor))[-min(syllables.sum(), floor)]
-    level_db = _upper_quartile(energy_db[syllables & (energy_db > max(level_db, loud_db) - _RANGE_DB)])
-    audible = energy_db > level_db - _RANGE_DB
+    level_db = _upper_quartile(energy_db[syllables & (energy_db > max(level_db, loud_db) - RANGE_DB)])
+    audible = energy_db > level_db - RANGE_DB
     nearby = free & _near(syllables & audible, reach)
-    speech = nearby & audible & (rise_db > _MARGIN_DB)
-    return speech, nearby & ~speech, float(10 ** (level_db / 10))
+    speech = nearby & audible & (rise_db > MARGIN_DB) if detected is None else syllables & audible
+    return Choice(speech, nearby & ~speech, float(10 ** (level_db / 10)))
+
+
+def without_blips(detected: np.ndarray) -> np.ndarray:
+    """The detector's decisions, less runs that are shorter than any word."""
+    return _near(~_near(~np.r_[False, detected], _BLIP_STEPS), _BLIP_STEPS)[1:]
 
 
 def _upper_quartile(values: np.ndarray) -> float:

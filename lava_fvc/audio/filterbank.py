@@ -1,4 +1,4 @@
-"""The front end's settings and its mel filter bank."""
+"""The front end's mel filter bank."""
 
 from __future__ import annotations
 
@@ -9,58 +9,9 @@ import numpy as np
 import scipy.fft
 
 from lava_fvc.jit import kernel
-from lava_fvc.settings import Count, Fraction, Positive, Settings
+from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd, mel_spaced
 
-UNITS_PER_DB = 3
-FULL_SCALE = 255
 _FRAMES_PER_FFT = 112  # Keeps the transform's working set in the level 2 cache.
-
-
-class FrontEnd(Settings, frozen=True):
-    """How audio becomes frames. A model stores its own, so that training and use cannot differ.
-
-    Attributes:
-        rate_hz: Audio is resampled to this rate.
-        window: Samples in a Hann window.
-        hop: Samples per time step of the network.
-        bands: Mel bands between ``low_hz`` and ``high_hz``.
-        floor_db: Band levels more than this far below the speech level are raised to it.
-        noise_reduction: Strength of the stationary noise gate, from 0 (off) to 1.
-        waveform: Frames hold each step's peak-normalised samples in place of band levels.
-    """
-
-    rate_hz: Count = 16000
-    window: Count = 640
-    hop: Count = 320
-    bands: Count = 80
-    low_hz: Positive = 50.0
-    high_hz: Positive = 7600.0
-    floor_db: Positive = 70.0
-    noise_reduction: Fraction = 0.0
-    waveform: bool = False
-
-    def __post_init__(self) -> None:
-        if not (self.low_hz < self.high_hz <= self.rate_hz / 2 and self.hop <= self.window and self.floor_db <= 75):
-            raise ValueError("Expected low_hz < high_hz <= rate_hz / 2, hop <= window and floor_db <= 75")
-
-    @property
-    def step_s(self) -> float:
-        return self.hop / self.rate_hz
-
-    @property
-    def width(self) -> int:
-        """Values in one frame."""
-        return self.hop if self.waveform else self.bands
-
-    @property
-    def centres_hz(self) -> np.ndarray:
-        return mel_spaced(self.low_hz, self.high_hz, self.bands + 2)[1:-1].copy()
-
-
-@cache
-def mel_spaced(low_hz: float, high_hz: float, count: int) -> np.ndarray:
-    """Frequencies evenly spaced on the mel scale, both ends included."""
-    return np.geomspace(low_hz + 700, high_hz + 700, count) - 700
 
 
 @cache

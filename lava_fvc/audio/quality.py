@@ -1,36 +1,22 @@
-"""Measures of a recording's quality."""
+"""Measuring a recording's noise, band and clipping."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+import scipy.fft
 
 from lava_fvc.jit import kernel
+from lava_fvc.network.front_end import FrontEnd
 
 _MAX_SNR_DB = 60.0
 _AUDIBLE = 1e-5  # Of the strongest band's power.
-
-
-@dataclass(frozen=True)
-class Quality:
-    """What calibration follows.
-
-    Attributes:
-        net_speech_s: Detected speech, without pauses.
-        snr_db: Mean speech power over that of the quietest tenth of the steps in and around it.
-            Reverberation fills pauses, so it lowers this too.
-        bandwidth_hz: The highest band in which speech stands above the pauses.
-        clipped: The fraction of samples at the peak value.
-    """
-
-    net_speech_s: float
-    snr_db: float
-    bandwidth_hz: float
-    clipped: float
-
-    def __str__(self) -> str:
-        return f"{self.net_speech_s:.1f} s of speech, SNR {self.snr_db:.0f} dB, bandwidth {self.bandwidth_hz:.0f} Hz"
+_SOURCE_RATES_HZ = (6000, 8000, 11025, 12000)
+IMAGE_WINDOWS = 16
+_IMAGE_OFFSETS_HZ = (200, 1900)  # From half of the source's rate.
+_COHERENT = 0.36  # Speech that was never resampled measures about 0.15.
+_LEAKAGE = 5e-5
+_CLIFF_DB, _CLIFF_BANDS, _LOWEST_EDGE_HZ = 14.0, 6, 1200
+_AMPLITUDE_BINS = 12
 
 
 def quietest(energy: np.ndarray, around_speech: np.ndarray) -> np.ndarray:
@@ -44,7 +30,8 @@ def snr_db(speech_energy: np.ndarray, noise_energy: np.ndarray) -> float:
     return min(_MAX_SNR_DB, float(10 * np.log10(max(speech - noise, 1e-3 * noise) / max(noise, 1e-30))))
 
 
-def bandwidth_hz(speech_spectrum: np.ndarray, noise_spectrum: np.ndarray, centres_hz: np.ndarray) -> float:
+def highest_speech_hz(speech_spectrum: np.ndarray, noise_spectrum: np.ndarray, centres_hz: np.ndarray) -> float:
+    """The highest band in which speech stands above the pauses: the bandwidth under the ``energy`` detector."""
     excess = speech_spectrum - noise_spectrum
     carried = (excess > _AUDIBLE * excess.max()) & (excess > noise_spectrum)
     # Two neighbours, so that one whistle does not count.
@@ -52,18 +39,67 @@ def bandwidth_hz(speech_spectrum: np.ndarray, noise_spectrum: np.ndarray, centre
     return float(centres_hz[pairs[-1] + 1]) if len(pairs) else 0.0
 
 
+def band_edge_hz(mean_db: np.ndarray, centres_hz: np.ndarray) -> float:
+    """Where the mean level of speech falls off a cliff and stays down, or else the top band.
+
+    A mean of decibels hardly moves with a few more words, as the strength of the odd fricative would.
+    """
+    highest_above = np.maximum.accumulate(mean_db[::-1])[::-1]
+    drop_db = mean_db[:-_CLIFF_BANDS] - highest_above[_CLIFF_BANDS:]
+    drop_db[centres_hz[:-_CLIFF_BANDS] < _LOWEST_EDGE_HZ] = 0
+    if not len(drop_db) or drop_db.max() < _CLIFF_DB:
+        return float(centres_hz[-1])
+    foot = int(np.argmax(drop_db))
+    halfway_db = mean_db[foot] - drop_db[foot] / 2
+    return float(centres_hz[np.flatnonzero(mean_db > halfway_db)[-1]])
+
+
+def mirror_hz(windows: np.ndarray, front_end: FrontEnd) -> float | None:
+    """Half the rate that the audio had before a cheap resampler raised it, if one did.
+
+    Such a resampler mirrors the spectrum at that frequency, so a bin times its mirror bin has one phase throughout
+    a window. In sound that was really there, those phases are random.
+    """
+    if not len(windows):
+        return None
+    chosen = windows[:: -(-len(windows) // IMAGE_WINDOWS)]
+    spectra = scipy.fft.rfft(chosen * np.hanning(front_end.window).astype(np.float32))
+    sizes = np.abs(spectra) + np.float32(1e-30)
+    # An empty band holds only the window's leakage, whose phases are not random either.
+    phases = spectra / sizes * (sizes > _LEAKAGE * sizes.max(axis=1, keepdims=True))
+    bin_hz = front_end.rate_hz / front_end.window
+    for rate_hz in _SOURCE_RATES_HZ:
+        total = round(rate_hz / bin_hz)
+        below = total // 2 - np.arange(*(round(offset / bin_hz) for offset in _IMAGE_OFFSETS_HZ))
+        if np.abs((phases[:, below] * phases[:, total - below]).mean(axis=1)).mean() > _COHERENT:
+            return rate_hz / 2
+    return None
+
+
+def clipped_share(windows: np.ndarray) -> float:
+    """The share of samples that pile up below a ceiling.
+
+    Larger amplitudes of speech are ever rarer. Clipping breaks that rule, and the pile survives the ripple that a
+    resampler or codec adds to flat tops. Each polarity has its own ceiling, which a few stray peaks do not move.
+    """
+    if not len(windows):
+        return 0.0
+    ceilings = np.sort([windows.max(axis=1), -windows.min(axis=1)])[:, int(0.9 * (len(windows) - 1))]
+    if not (ceilings > 0).all():
+        return 0.0
+    counts = _amplitude_counts(windows, np.float32(_AMPLITUDE_BINS - 0.5) / ceilings)[:, _AMPLITUDE_BINS // 2 :]
+    expected = np.minimum.accumulate(counts, axis=1)
+    excess = counts - expected
+    # Samples come in runs, so small piles arise by chance.
+    return float(excess[excess > 8 * np.sqrt(expected + 1)].sum() / windows.size)
+
+
 @kernel
-def peak_and_count(samples: np.ndarray) -> tuple[float, int]:
-    """The largest magnitude (not finite if any sample is not), and how many samples come within 0.1% of it."""
-    # Magnitudes order as their bit patterns do, and an integer maximum vectorises.
-    bits = samples.view(np.int32)
-    top = np.zeros(1, np.int32)
-    largest = np.int32(0)
-    for i in range(len(bits)):
-        largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
-    top[0] = largest
-    peak = top.view(np.float32)[0]
-    limit, count = np.float32(0.999) * peak, 0
-    for i in range(len(samples)):
-        count += abs(samples[i]) >= limit
-    return peak, count
+def _amplitude_counts(windows: np.ndarray, bins_per_unit: np.ndarray) -> np.ndarray:
+    """Histograms of the positive and of the negative samples. Only their upper halves are filled."""
+    counts = np.zeros((2, _AMPLITUDE_BINS + 2))
+    for sample in windows.ravel():
+        position = max(sample * bins_per_unit[0], -sample * bins_per_unit[1])
+        if _AMPLITUDE_BINS // 2 <= position < _AMPLITUDE_BINS + 2:
+            counts[int(sample < 0), int(position)] += 1
+    return counts

@@ -3,35 +3,44 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from lava_fvc import files
-from lava_fvc.audio.decode import BLOCK_SAMPLES, Stream, decode
-from lava_fvc.audio.segments import Selection
-from lava_fvc.errors import AudioError
+from lava_fvc import checks, files
+from lava_fvc.audio.selection import Selection
+from lava_fvc.audio.stream import BLOCK_SAMPLES, Stream
+from lava_fvc.errors import AudioError, InputError
 
-_SAME_SIGNAL = 0.9  # Correlation of two channels' envelopes.
-_EMPTY_CHANNEL = 1e-5  # Power, relative to the strongest channel.
+RAW_FORMATS = ("mulaw", "alaw", "g722", "gsm", "s16le", "s16be", "s24le", "s32le", "f32le", "u8", "s8")
+_OTHER_NAMES = {"ulaw": "mulaw", "pcmu": "mulaw", "g711u": "mulaw", "pcma": "alaw", "g711a": "alaw", "pcm": "s16le"}
+_ONLY_RATE_HZ = {"g722": 16000, "gsm": 8000}
 _MAX_CHANNELS = 64
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Audio to analyse. It points at its source and never changes it.
 
     Attributes:
         source: A file, or samples of shape (samples,) or (samples, channels).
-        rate_hz: The rate of an array.
-        channel: Counts from 1. Needed only where channels carry different signals.
+        rate_hz: The rate of an array, or of a file that has no header.
+        channel: Counts from 1. Needed only where channels carry different speech.
         selection: The times to use; by default all.
         allow_damaged: Use what can be read of a damaged file.
-        noise_clip: Noise alone, for a model that uses the noise gate. By default it is taken from the pauses.
+        noise_clip: Noise alone, for a model that uses noise reduction. By default it is taken from the pauses.
         label: What messages call an array.
+        raw_format: The format of a file that has no header, which must have one channel: ``mulaw``, ``alaw``,
+            ``g722``, ``gsm``, or PCM such as ``s16le``.
+        one_speaker: Someone has listened, and the selected speech is one person's, whatever the talker guard finds.
+
+    Example:
+        >>> Recording("examples/known.flac", selection=Selection.from_ranges("0-12"))
+        Recording(examples/known.flac, 0.00-12.00 s)
     """
 
     source: files.PathLike | np.ndarray
@@ -41,6 +50,35 @@ class Recording:
     allow_damaged: bool = False
     noise_clip: files.PathLike | None = None
     label: str = "the array"
+    raw_format: str | None = field(default=None, kw_only=True)
+    one_speaker: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, np.ndarray | str | os.PathLike):
+            raise InputError(f"Audio is a path, (samples, rate_hz) or a Recording, and {self.source!r:.60} is none.")
+        if not isinstance(self.selection, Selection | None):
+            raise InputError(f"{self.name}: its selection must be a Selection, such as Selection.from_ranges('1-5').")
+        if self.noise_clip is not None:
+            files.as_path(self.noise_clip)
+        for name in ("rate_hz", "channel"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, checks.whole(f"{self.name}: its {name}", getattr(self, name)))
+        if self.raw_format is not None:
+            self._check_raw_format()
+        if self.selection and self.selection.channel:
+            if self.channel not in (None, self.selection.channel):
+                raise InputError(
+                    f"{self.name}: channel {self.channel} was chosen, and {self.selection.source} puts that speaker "
+                    f"on channel {self.selection.channel}."
+                )
+            object.__setattr__(self, "channel", self.selection.channel)
+
+    def __repr__(self) -> str:
+        choices = [
+            f"channel {self.channel}" if self.channel else "",
+            f"{self.selection!s:.80}" if self.selection else "",
+        ]
+        return f"Recording({', '.join([self.name, *filter(None, choices)])})"
 
     @property
     def path(self) -> Path | None:
@@ -59,6 +97,10 @@ class Recording:
         """Every file that analysis reads."""
         return [self.path, self.noise_clip, self.label_file]
 
+    @property
+    def raw(self) -> tuple[str, int] | None:
+        return (self.raw_format, self.rate_hz) if self.raw_format and self.rate_hz else None
+
     def sha256(self) -> str:
         if isinstance(self.source, np.ndarray):
             return hashlib.sha256(np.ascontiguousarray(self.source).data).hexdigest()
@@ -66,28 +108,24 @@ class Recording:
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
+        """All channels of the track that holds ``channel``."""
         if isinstance(self.source, np.ndarray):
             yield self._array_stream(self.source)
-        else:
-            with decode(Path(self.source), channel=self.channel, allow_damaged=self.allow_damaged) as stream:
-                yield stream
+            return
+        from lava_fvc.audio.decode import decode
 
-    @contextmanager
-    def open_channel(self) -> Iterator[Stream]:
-        """Open one channel: the chosen one or, where all carry one signal, the strongest. Never a mix."""
-        with self.open() as stream:
-            last = stream.first_channel + stream.channels - 1
-            if self.channel is not None and not 1 <= self.channel <= last:
-                raise AudioError(f"{self.name}: has no channel {self.channel}. Its channels are 1 to {last}.")
-            if self.channel is not None or stream.channels == 1:
-                row = (self.channel or 1) - stream.first_channel
-                stream.blocks = (np.ascontiguousarray(block[row]) for block in stream.blocks)
-                stream.first_channel += row
-                yield stream
-                return
-            channel = _only_signal(stream)
-        with replace(self, channel=channel).open_channel() as stream:
+        with decode(self.source, channel=self.channel, raw=self.raw, allow_damaged=self.allow_damaged) as stream:
             yield stream
+
+    def _check_raw_format(self) -> None:
+        typed = "".join(filter(str.isalnum, checks.text("The raw format", self.raw_format))).lower()
+        form = checks.choice(f"{self.name}: its raw format", _OTHER_NAMES.get(typed, typed), RAW_FORMATS)
+        # Telephone systems call G.722's rate 8000 Hz, though it is 16000.
+        rate_hz = _ONLY_RATE_HZ.get(form, self.rate_hz)
+        if not rate_hz:
+            raise InputError(f"{self.name}: a raw format needs a rate too, such as --raw-rate 8000.")
+        object.__setattr__(self, "raw_format", form)
+        object.__setattr__(self, "rate_hz", rate_hz)
 
     def _array_stream(self, array: np.ndarray) -> Stream:
         if not self.rate_hz:
@@ -98,7 +136,7 @@ class Recording:
                 f"{self.name}: has shape {array.shape} and type {array.dtype}. "
                 "Pass floats or signed integers of shape (samples,) or (samples, channels)."
             )
-        stream = Stream(self.name, "samples", int(self.rate_hz), columns.shape[1])
+        stream = Stream(self.name, "samples", self.rate_hz, columns.shape[1])
         stream.check_duration(len(array) / self.rate_hz)
         blocks = (columns[start : start + BLOCK_SAMPLES].T for start in range(0, len(array), BLOCK_SAMPLES))
         if array.dtype.kind == "i":
@@ -114,26 +152,19 @@ def as_recording(audio: Audio) -> Recording:
     """Accept a path, ``(samples, rate_hz)`` or a ``Recording``."""
     if isinstance(audio, Recording):
         return audio
-    return Recording(np.asarray(audio[0]), audio[1]) if isinstance(audio, tuple) else Recording(audio)
+    if isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[0], np.ndarray | list):
+        return Recording(np.asarray(audio[0]), audio[1])
+    return Recording(audio)  # type: ignore[arg-type]
 
 
-def _only_signal(stream: Stream) -> int:
-    # Envelopes, because the waveforms at two spaced microphones differ even for one talker.
-    size, steps = stream.rate_hz // 25, 0
-    total, products = np.zeros(stream.channels), np.zeros((stream.channels, stream.channels))
-    for block in stream.blocks:
-        envelope = block[:, : block.shape[1] // size * size].reshape(stream.channels, -1, size).std(axis=2)
-        steps += envelope.shape[1]
-        total += envelope.sum(axis=1)
-        products += envelope @ envelope.T
-    power = np.diag(products)
-    strongest = int(np.argmax(power))
-    covariance = products - np.outer(total, total) / max(steps, 1)
-    spread = np.sqrt(np.abs(np.diag(covariance)))
-    unlike = covariance[strongest] < _SAME_SIGNAL * spread * spread[strongest]
-    if (unlike & (power > _EMPTY_CHANNEL * power[strongest])).any():
-        raise AudioError(
-            f"{stream.name}: its {stream.channels} channels carry different signals, and are never mixed. "
-            f"Choose a channel from 1 to {stream.channels}."
-        )
-    return strongest + 1
+def chosen_selection(
+    name: object, *, times: str | None, segments: files.PathLike | None, label: str | None, channel: int | None
+) -> Selection | None:
+    """The selection that options, a manifest's row or a case file's exhibit give. ``name`` is for messages."""
+    if segments is not None and times is not None:
+        raise InputError(f"{name}: give segments or time ranges, not both.")
+    if label is not None and segments is None:
+        raise InputError(f"{name}: a speaker label needs a segments file.")
+    if segments is not None:
+        return Selection.from_file(segments, label, channel=channel)
+    return None if times is None else Selection.from_ranges(times)

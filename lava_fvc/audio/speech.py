@@ -3,50 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
-import soxr
 
 from lava_fvc.audio import filterbank, quality
-from lava_fvc.audio.detection import detect_speech, step_features
-from lava_fvc.audio.filterbank import FrontEnd
-from lava_fvc.audio.gate import gate
+from lava_fvc.audio.detection import Choice, choose_steps
+from lava_fvc.audio.hum import Hum, find_hum, remove_hum
+from lava_fvc.audio.noise_reduction import reduce_noise
 from lava_fvc.audio.recording import Recording
-from lava_fvc.audio.segments import Span
+from lava_fvc.audio.samples import load_samples, read_samples
+from lava_fvc.audio.selection import Span
+from lava_fvc.audio.source import Source
 from lava_fvc.audio.spool import Spool
+from lava_fvc.audio.stream import BLOCK_SAMPLES
+from lava_fvc.audio.survey import Detect, Survey, selected_windows, survey
 from lava_fvc.errors import AudioError
+from lava_fvc.evidence.quality import Quality
 from lava_fvc.jit import column_sums
+from lava_fvc.network import detector
+from lava_fvc.network.front_end import UNITS_PER_DB, FrontEnd
+from lava_fvc.network.simulation import in_blocks
 
 MIN_SPEECH_S = 2.0
 _MAX_NOISE_S = 20
 _LABEL_OVERRUN_S = 0.5
-
-
-@dataclass
-class Source:
-    """What reading a recording showed. ``peaks`` has each block's peak and its count of samples at that peak."""
-
-    codec: str = ""
-    rate_hz: int = 1
-    channel: int = 1
-    samples: int = 0
-    damage: str | None = None
-    peaks: list[tuple[float, int]] = field(default_factory=list)
-
-    @property
-    def duration_s(self) -> float:
-        return self.samples / self.rate_hz
-
-    @property
-    def peak(self) -> float:
-        return max((peak for peak, _ in self.peaks), default=0.0)
-
-    @property
-    def clipped(self) -> float:
-        limit = 0.999 * self.peak
-        return sum(count for peak, count in self.peaks if peak >= limit) / self.samples
+_SHORT_OF_MIRROR = 0.97  # A band this near to the mirror already holds images.
 
 
 @dataclass(frozen=True)
@@ -54,64 +37,71 @@ class Speech:
     """A recording's speech, ready for the network.
 
     Attributes:
-        steps: The index, in the whole recording, of each time step that holds speech.
+        steps: The index, in the whole recording, of each time step that the network hears.
+        detected_steps: The same for all that the voice activity detector (VAD) took for speech, faint parts too.
         noise_steps: The same for the quietest steps around the speech.
         levels: Blocks of band levels (see ``filterbank.to_levels``), one row for each of ``steps``.
         mean: The mean of ``levels``.
+        hum: Steady tones that were removed.
+        mirror_hz: Above this, the bands held a cheap resampler's images, and were emptied.
     """
 
     recording: Recording
-    front_end: FrontEnd
-    source: Source
-    quality: quality.Quality
-    steps: np.ndarray
-    noise_steps: np.ndarray
-    levels: Spool
-    mean: np.ndarray
+    front_end: FrontEnd = field(repr=False)
+    source: Source = field(repr=False)
+    quality: Quality
+    steps: np.ndarray = field(repr=False)
+    detected_steps: np.ndarray = field(repr=False)
+    noise_steps: np.ndarray = field(repr=False)
+    levels: Spool = field(repr=False)
+    mean: np.ndarray = field(repr=False)
+    hum: Hum | None = field(default=None, repr=False)
+    mirror_hz: float | None = None
 
     def frames(self) -> Iterator[np.ndarray]:
         """The encoder's input: int16 blocks of shape (steps, ``front_end.width``)."""
         if not self.front_end.waveform:
             return (filterbank.centre(block, self.mean) for block in self.levels)
         scale = 32767 / self.source.peak
-        hops = _hops(self.samples(), self.steps, self.front_end)
-        return (np.clip(block * scale, -32767, 32767).astype(np.int16) for block in hops if len(block))
+        return (np.clip(block * scale, -32767, 32767).astype(np.int16) for block in self.hops() if len(block))
 
     def samples(self, *, noise_reduction: float | None = None) -> Iterator[np.ndarray]:
-        """The whole recording again, at the front end's rate and through its noise gate."""
+        """The whole recording again, at the front end's rate, without hum and through any noise reduction."""
         strength = self.front_end.noise_reduction if noise_reduction is None else noise_reduction
-        blocks = read_samples(self.recording, self.front_end.rate_hz)
-        return gate(blocks, self._noise(), self.front_end.rate_hz, strength=strength) if strength else blocks
+        rate_hz = self.front_end.rate_hz
+        blocks = read_samples(self.recording, rate_hz)
+        if self.hum:
+            blocks = remove_hum(blocks, self.hum, rate_hz)
+        return reduce_noise(blocks, self._noise(), rate_hz, strength=strength) if strength else blocks
+
+    def hops(self, *, detected: bool = False) -> Iterator[np.ndarray]:
+        """The samples of ``steps``, or of all ``detected`` ones, in blocks of shape (steps, ``front_end.hop``)."""
+        return self.hops_at(self.detected_steps if detected else self.steps)
+
+    def hops_at(self, steps: np.ndarray) -> Iterator[np.ndarray]:
+        return _hops(self.samples(), steps, self.front_end)
+
+    def windows_at(self, steps: np.ndarray) -> Iterator[np.ndarray]:
+        return _windows(self.samples(), steps, self.front_end)
+
+    @property
+    def selected_s(self) -> float:
+        """The length of the selection, pauses included, or of the whole recording."""
+        spans_s = self.recording.selection.spans_s if self.recording.selection else [(0.0, self.source.duration_s)]
+        return sum(min(end_s, self.source.duration_s) - start_s for start_s, end_s in spans_s)
 
     @property
     def times_s(self) -> np.ndarray:
         """The centre of each step, in the original recording."""
-        return self.steps * self.front_end.step_s + self.front_end.window / 2 / self.front_end.rate_hz
+        return self.front_end.times_s(self.steps)
 
-    def spans_s(self, *, bridge_s: float = 0.2) -> list[Span]:
-        """The stretches of speech, joined across pauses shorter than ``bridge_s``."""
-        times, half = self.times_s, self.front_end.window / 2 / self.front_end.rate_hz
-        breaks = np.flatnonzero(np.diff(times) > max(bridge_s, 2 * half) + 1e-6)
-        starts, ends = times[np.r_[0, breaks + 1]] - half, times[np.r_[breaks, -1]] + half
+    def spans_s(self, *, bridge_s: float = 0.2, detected: bool = False) -> list[Span]:
+        """The stretches of speech that are used, or all ``detected`` ones, joined across shorter pauses."""
+        times_s = self.front_end.times_s(self.detected_steps if detected else self.steps)
+        half_s = self.front_end.window / 2 / self.front_end.rate_hz
+        breaks = np.flatnonzero(np.diff(times_s) > max(bridge_s, 2 * half_s) + 1e-6)
+        starts, ends = times_s[np.r_[0, breaks + 1]] - half_s, times_s[np.r_[breaks, -1]] + half_s
         return list(zip(np.abs(starts).round(4).tolist(), ends.round(4).tolist(), strict=True))
-
-    def rows(self) -> list[tuple[str, str]]:
-        source = self.source
-        return [
-            ("Audio", f"{source.codec}, {source.rate_hz} Hz, channel {source.channel}, {source.duration_s:.1f} s"),
-            ("Quality", f"{self.quality}, {self.quality.clipped:.2%} of samples clipped"),
-            *([("Damage", f"Used in part, as asked: {source.damage}")] if source.damage else []),
-        ]
-
-    def to_dict(self) -> dict[str, Any]:
-        facts = {name: getattr(self.source, name) for name in ("codec", "rate_hz", "channel", "duration_s", "damage")}
-        selection = self.recording.selection
-        return {
-            "name": self.recording.name,
-            **facts,
-            **asdict(self.quality),
-            "selection": selection and asdict(selection),
-        }
 
     def _noise(self) -> np.ndarray:
         rate_hz = self.front_end.rate_hz
@@ -121,41 +111,73 @@ class Speech:
                 raise AudioError(f"{self.recording.noise_clip}: a noise clip needs at least 0.1 s.")
             return noise
         steps = self.noise_steps[: round(_MAX_NOISE_S / self.front_end.step_s)]
-        return np.concatenate(list(_hops(read_samples(self.recording, rate_hz), steps, self.front_end))).ravel()
+        return np.concatenate(list(_hops(self.samples(noise_reduction=0), steps, self.front_end))).ravel()
 
 
-def read_samples(recording: Recording, rate_hz: int, source: Source | None = None) -> Iterator[np.ndarray]:
-    """Blocks of one channel at ``rate_hz``. ``source`` is filled in along the way."""
-    source = source or Source()
-    with recording.open_channel() as stream:
-        source.codec, source.rate_hz, source.channel = stream.codec, stream.rate_hz, stream.first_channel
-        resampler = soxr.ResampleStream(stream.rate_hz, rate_hz, 1) if stream.rate_hz != rate_hz else None
-        for block in stream.blocks:
-            source.peaks.append(quality.peak_and_count(block))
-            if not source.peaks[-1][0] < 1e12:
-                raise AudioError(f"{recording.name}: has samples that are not finite, or absurdly large.")
-            source.samples += len(block)
-            yield resampler.resample_chunk(block) if resampler else block
-        if resampler:
-            yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
-        source.damage = stream.damage
+def find_speech(
+    recording: Recording, front_end: FrontEnd, *, min_speech_s: float = MIN_SPEECH_S, detect: Detect | None = None
+) -> Speech:
+    """Decode, keep the selection, detect its speech, measure its quality and compute its band levels.
 
-
-def load_samples(recording: Recording, rate_hz: int, *, limit_s: float = np.inf) -> np.ndarray:
-    """One channel at ``rate_hz``, in memory, up to ``limit_s``."""
-    blocks, length = [np.empty(0, np.float32)], 0
-    for block in read_samples(recording, rate_hz):
-        blocks.append(block)
-        if (length := length + len(block)) >= limit_s * rate_hz:
-            return np.concatenate(blocks)[: round(limit_s * rate_hz)]
-    return np.concatenate(blocks)
-
-
-def find_speech(recording: Recording, front_end: FrontEnd, *, min_speech_s: float = MIN_SPEECH_S) -> Speech:
-    """Decode, keep the selection, detect its speech, measure its quality and compute its band levels."""
+    ``detect`` runs the detector elsewhere than in this process.
+    """
+    trained = front_end.detector != "energy"
+    listening = detector.FRONT_END if trained else front_end
     source = Source()
-    samples = read_samples(recording, front_end.rate_hz, source)
-    power, features, chosen = _analyse(samples, recording, front_end)
+    found = survey(_even(read_samples(recording, listening.rate_hz, source)), recording, listening, detect)
+    _check_source(recording, source)
+    recording = replace(recording, channel=source.channel)
+    choice = choose_steps(found.features, found.detected, listening.step_s)
+    hum = find_hum(found.stretches, _mean_power(found, choice), listening.rate_hz)
+    if hum:
+        cleaned = remove_hum(_even(read_samples(recording, listening.rate_hz)), hum, listening.rate_hz)
+        found = survey(cleaned, recording, listening, detect)
+        choice = choose_steps(found.features, found.detected, listening.step_s)
+    net_speech_s = round(int(choice.speech.sum()) * listening.step_s, 6)
+    if net_speech_s < max(min_speech_s, listening.step_s):
+        what = "the selection has" if recording.selection else "has"
+        raise AudioError(
+            f"{recording.name}: {what} too little speech: {net_speech_s:.1f} s found, and "
+            f"{max(min_speech_s, listening.step_s):g} s is the least that can be used. "
+            "Music, tones and noise do not count."
+        )
+
+    energy = found.features[:, 0]
+    is_noise = quality.quietest(energy, choice.speech | choice.pauses)
+    windows = found.windows[choice.speech[found.window_rows]]
+    mirror_hz = quality.mirror_hz(windows, listening)
+    spoken = _rows(found.power, choice.speech)
+    levels, mean = _levels(spoken, choice.speech_power, mirror_hz, listening)
+    if trained:
+        bandwidth_hz = quality.band_edge_hz(mean / UNITS_PER_DB, listening.centres_hz)
+        clipped = quality.clipped_share(windows)
+    else:
+        spectra = [sum(map(column_sums, _rows(found.power, rows))) / rows.sum() for rows in (choice.speech, is_noise)]
+        bandwidth_hz = quality.highest_speech_hz(spectra[0], spectra[1], listening.centres_hz)
+        clipped = source.share_at_peak
+    snr_db = quality.snr_db(energy[choice.speech], energy[is_noise])
+    speech = Speech(
+        recording,
+        listening,
+        source,
+        Quality(net_speech_s, snr_db, bandwidth_hz, clipped, hum.level_db if hum else None),
+        steps=found.steps[choice.speech],
+        detected_steps=found.steps[choice.speech if found.detected is None else found.detected],
+        noise_steps=found.steps[is_noise],
+        levels=levels,
+        mean=mean,
+        hum=hum,
+        mirror_hz=mirror_hz,
+    )
+    return _through(front_end, speech, choice.speech_power)
+
+
+def _even(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The quality measures draw on each block, and must not depend on where a decoder or resampler ended it."""
+    return (block for block, _ in in_blocks(blocks, BLOCK_SAMPLES))
+
+
+def _check_source(recording: Recording, source: Source) -> None:
     if recording.selection and (end_s := recording.selection.spans_s[-1][1]) > source.duration_s + _LABEL_OVERRUN_S:
         raise AudioError(
             f"{recording.name}: lasts {source.duration_s:.1f} s, but the selection runs to {end_s:.1f} s. "
@@ -163,74 +185,74 @@ def find_speech(recording: Recording, front_end: FrontEnd, *, min_speech_s: floa
         )
     if not source.peak:
         raise AudioError(f"{recording.name}: is silent.")
-    is_speech, is_pause, speech_power = detect_speech(features, front_end.step_s)
-    net_speech_s = round(int(is_speech.sum()) * front_end.step_s, 6)
-    if net_speech_s < max(min_speech_s, front_end.step_s):
-        raise AudioError(
-            f"{recording.name}: {'the selection ' * bool(recording.selection)}has too little speech: "
-            f"{net_speech_s:.1f} s found, and {min_speech_s:g} s is the least that can be used."
+
+
+def _mean_power(found: Survey, choice: Choice) -> float:
+    """Of the speech or, where hum drowns it all, of the whole."""
+    energy = found.features[choice.speech, 0] if choice.speech.any() else found.features[:, 0]
+    return float(energy.sum()) / max(len(energy), 1) + 1e-30
+
+
+def _through(front_end: FrontEnd, speech: Speech, speech_power: float) -> Speech:
+    """The same speech through a model's own filter bank and noise reduction, where it has them."""
+    listening = speech.front_end
+    if msgspec.structs.replace(front_end, noise_reduction=0.0, waveform=False) != listening and front_end != listening:
+        speech = replace(
+            speech,
+            steps=_resampled(speech.steps, speech, front_end),
+            detected_steps=_resampled(speech.detected_steps, speech, front_end),
+            noise_steps=_resampled(speech.noise_steps, speech, front_end),
         )
-    energy = features[:, 0]
-    is_noise = quality.quietest(energy, is_speech | is_pause)
-    levels, mean, spectra = _levels(power, is_speech, is_noise, speech_power, front_end)
-    measured = quality.Quality(
-        net_speech_s,
-        quality.snr_db(energy[is_speech], energy[is_noise]),
-        quality.bandwidth_hz(spectra[0], spectra[1], front_end.centres_hz),
-        source.clipped,
-    )
-    recording = replace(recording, channel=source.channel)
-    speech = Speech(recording, front_end, source, measured, chosen[is_speech], chosen[is_noise], levels, mean)
-    if front_end.noise_reduction and not front_end.waveform:
-        power = _analyse(speech.samples(), recording, front_end)[0]
-        levels, mean, _ = _levels(power, is_speech, is_noise, speech_power, front_end)
-        speech = replace(speech, levels=levels, mean=mean)
-    return speech
+    elif front_end.waveform or not front_end.noise_reduction:
+        return replace(speech, front_end=front_end)
+    speech = replace(speech, front_end=front_end)
+    blocks = selected_windows(speech.samples(), speech.recording, front_end)
+    spoken = (filterbank.band_power(windowed[np.isin(steps, speech.steps)], front_end) for windowed, steps in blocks)
+    levels, mean = _levels(spoken, speech_power, speech.mirror_hz, front_end)
+    return replace(speech, levels=levels, mean=mean)
 
 
-def _analyse(
-    samples: Iterable[np.ndarray], recording: Recording, front_end: FrontEnd
-) -> tuple[Spool, np.ndarray, np.ndarray]:
-    """Band power, detection features and index of each selected step."""
-    power, features, chosen = Spool(), [np.empty((0, 2), np.float32)], [np.empty(0, np.int32)]
-    previous, done = np.zeros((1, front_end.bands), np.float32), 0
-    for windowed in filterbank.windows(samples, front_end):
-        steps = np.arange(done, done := done + len(windowed), dtype=np.int32)
-        if recording.selection:
-            start_s = steps * front_end.step_s
-            inside = recording.selection.covers(start_s, start_s + front_end.window / front_end.rate_hz)
-            windowed, steps = windowed[inside], steps[inside]
-        if len(steps):
-            block = filterbank.band_power(windowed, front_end)
-            power.append(block)
-            features.append(step_features(np.concatenate([previous, block]), front_end))
-            chosen.append(steps)
-            previous = block[-1:]
-    joined = np.concatenate(features)
-    if not np.isfinite(joined[:, 0]).all():
-        raise AudioError(f"{recording.name}: its spectrum is not finite.")
-    return power, joined, np.concatenate(chosen)
+def _resampled(steps: np.ndarray, speech: Speech, front_end: FrontEnd) -> np.ndarray:
+    """The steps of ``front_end`` that lie in the selection, and whose centres fall into ``steps`` of ``speech``."""
+    window_s, listening = front_end.window / front_end.rate_hz, speech.front_end
+    own = np.arange(int((speech.source.duration_s - window_s) / front_end.step_s), dtype=np.int32)
+    if selection := speech.recording.selection:
+        own = own[selection.covers(own * front_end.step_s, own * front_end.step_s + window_s)]
+    nearest = np.rint((front_end.times_s(own) - listening.times_s(np.zeros(1))) / listening.step_s)
+    return own[np.isin(nearest, steps)]
+
+
+def _rows(blocks: Iterable[np.ndarray], wanted: np.ndarray) -> Iterator[np.ndarray]:
+    done = 0
+    for block in blocks:
+        yield block[wanted[done : done + len(block)]]
+        done += len(block)
 
 
 def _levels(
-    power: Spool, is_speech: np.ndarray, is_noise: np.ndarray, speech_power: float, front_end: FrontEnd
-) -> tuple[Spool, np.ndarray, np.ndarray]:
-    """The speech's levels, their mean, and the mean power spectra of speech and of noise."""
-    levels, total, spectra, done = Spool(), np.zeros(front_end.bands), np.zeros((2, front_end.bands)), 0
-    for block in power:
-        part = slice(done, done := done + len(block))
-        spoken = block[is_speech[part]]
-        spectra += column_sums(spoken), column_sums(block[is_noise[part]])
-        if len(spoken):
-            levels.append(spoken_levels := filterbank.to_levels(spoken, speech_power, front_end))
-            total += column_sums(spoken_levels)
-    return levels, total / is_speech.sum(), spectra / [[is_speech.sum()], [is_noise.sum()]]
+    power: Iterable[np.ndarray], speech_power: float, mirror_hz: float | None, front_end: FrontEnd
+) -> tuple[Spool, np.ndarray]:
+    """Blocks of band levels, and their mean."""
+    levels, total, steps = Spool(), np.zeros(front_end.bands), 0
+    for block in filter(len, power):
+        block_levels = filterbank.to_levels(block, speech_power, front_end)
+        if mirror_hz:
+            block_levels[:, front_end.centres_hz > _SHORT_OF_MIRROR * mirror_hz] = 0
+        levels.append(block_levels)
+        total += column_sums(block_levels)
+        steps += len(block)
+    return levels, total / max(steps, 1)
 
 
 def _hops(samples: Iterable[np.ndarray], steps: np.ndarray, front_end: FrontEnd) -> Iterator[np.ndarray]:
     """The samples in the middle of each of the steps."""
-    start, done = (front_end.window - front_end.hop) // 2, 0
+    start = (front_end.window - front_end.hop) // 2
+    return (windowed[:, start : start + front_end.hop] for windowed in _windows(samples, steps, front_end))
+
+
+def _windows(samples: Iterable[np.ndarray], steps: np.ndarray, front_end: FrontEnd) -> Iterator[np.ndarray]:
+    done = 0
     for windowed in filterbank.windows(samples, front_end):
         first, last = np.searchsorted(steps, [done, done + len(windowed)])
-        yield windowed[steps[first:last] - done, start : start + front_end.hop]
+        yield windowed[steps[first:last] - done]
         done += len(windowed)

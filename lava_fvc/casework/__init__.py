@@ -1,1 +1,1 @@
-"""The jobs behind the commands: compare, score, validate, reference, search, inspect and verify."""
+"""What an examiner does: inspect, tell talkers apart, build a population, compare, verify, search and link."""

@@ -1,42 +1,94 @@
-"""General reference populations: strata of bandwidth, noise and net speech, filled by simulation."""
+"""Simulating the clips of a general reference population, which covers many conditions."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from itertools import pairwise, product
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import soxr
 
-from lava_fvc.audio import channel
-from lava_fvc.audio.channel import RATE_HZ, Channel
+from lava_fvc.audio import channel, effects
+from lava_fvc.audio.channel import Channel
+from lava_fvc.audio.codecs import RATE_HZ
+from lava_fvc.audio.random_channels import Surroundings, random_channel
 from lava_fvc.audio.recording import Recording
-from lava_fvc.audio.speech import find_speech, load_samples
-from lava_fvc.casework.engine import Engine
-from lava_fvc.casework.population import Population, Stratum
-from lava_fvc.casework.voices import listen
+from lava_fvc.audio.samples import load_samples
 from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.errors import AudioError, InputError
-from lava_fvc.evidence.scoring import to_bytes
+from lava_fvc.evidence.general_clips import AS_RECORDED, JOINED, TOO_FAST, TOO_SLOW, Clips
+from lava_fvc.evidence.voice import Voice
+from lava_fvc.extraction.extractor import Extractor
 from lava_fvc.parallel import map_in_threads
 from lava_fvc.progress import progress
 
-NET_SPEECH_S = (2, 3.2, 5.5, 11, None)
-BANDWIDTH_HZ = (2400, 5000, None)
-SNR_DB = (8, 16, 23, 32, None)
-STRATA = tuple(
-    Stratum("", speech, band, snr, (0, 0.05))  # type: ignore[arg-type]
-    for speech, band, snr in product(pairwise(NET_SPEECH_S), pairwise(BANDWIDTH_HZ), pairwise(SNR_DB))
-)
-_CLIP_S = ((2.6, 3.8), (4, 6.5), (7, 12), (17, 32))  # About the lengths that give each stratum's net speech.
-_ADDED_SNR_DB = (None, None, None, (19, 27), (19, 27), (12, 19), (12, 19), (5, 11), (5, 11), (1, 7))
-_PER_OCCASION = 2
-_OCCASION_S = 90
+_LENGTHS_S = ((3, 5), (5, 10), (10, 20), (20, 45))
+_LONGEST_S = 300
+_CHANNELS = 48
+_CHANNELS_OF_REPEATERS, _CHANNELS_OF_OTHERS = 24, 4
+_WRONG_SPEEDS = (0.5, 0.6, 0.67, 0.73, 1.38, 1.5, 2.0)  # As when one common rate is taken for another.
+_BABBLE_VOICES = 40
 
 
-def talkers(corpus: Corpus, seed: int, count: int = 40) -> dict[str, np.ndarray]:
-    """Some speech from each of a few speakers, for babble."""
+@dataclass(frozen=True)
+class _Simulation:
+    corpus: Corpus
+    extractor: Extractor
+    channels: list[Channel]
+    seed: int
+
+    def clips(self, occasions: list[list[int]]) -> list[tuple[int, int, Voice]]:
+        """For one speaker's occasions, each a list of entries: every clip's entry, condition and voice."""
+        rng = np.random.default_rng([self.seed, occasions[0][0]])
+        audio = [self._samples(indices) for indices in occasions]
+        repeats = len(occasions) > 1
+        planned = [(occasions[0][0], JOINED, np.concatenate(audio)[: _LONGEST_S * RATE_HZ])] if repeats else []
+        for (index, *_), samples in zip(occasions, audio, strict=True):
+            lengths_s = [each for each in _LENGTHS_S * (1 + repeats) if each[1] * RATE_HZ < 1.3 * len(samples)]
+            planned += [(index, AS_RECORDED, each) for each in (samples, *(_cut(samples, s, rng) for s in lengths_s))]
+            count = _CHANNELS_OF_REPEATERS if repeats else _CHANNELS_OF_OTHERS
+            # Each corpus keeps to a few channels, so that its speakers share them.
+            offset = sum(self.corpus.entries[index].corpus.encode())
+            for number in (offset + rng.permutation(_CHANNELS if repeats else 2 * count)[:count]) % _CHANNELS:
+                clip = _cut(samples, _LENGTHS_S[rng.integers(len(_LENGTHS_S))], rng)
+                planned.append((index, number, self.channels[number].apply(clip, rng) if len(clip) else clip))
+            for speed in rng.choice(_WRONG_SPEEDS, 2, replace=False):
+                clip = soxr.resample(_cut(samples, (6, 20), rng), RATE_HZ * speed, RATE_HZ)
+                planned.append((index, TOO_SLOW if speed < 1 else TOO_FAST, clip))
+        voices = self.extractor.some([Recording(samples, RATE_HZ, one_speaker=True) for *_, samples in planned])
+        found = zip(planned, voices, strict=True)
+        return [(index, condition, voice) for (index, condition, _), voice in found if isinstance(voice, Voice)]
+
+    def _samples(self, indices: list[int]) -> np.ndarray:
+        samples = np.empty(0, np.float32)
+        for index in indices:
+            if (room_s := _LONGEST_S - len(samples) / RATE_HZ) > 1:
+                more = load_samples(self.corpus.entries[index].recording, RATE_HZ, limit_s=room_s)
+                samples = np.concatenate([samples, more])
+        return samples
+
+
+def simulate_clips(corpus: Corpus, extractor: Extractor, seed: int) -> Clips:
+    """Every occasion at several lengths: as recorded, through channels that others share, and at wrong speeds."""
+    speakers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, entry in enumerate(corpus.entries):
+        speakers[entry.speaker][entry.session].append(index)
+    simulation = _Simulation(corpus, extractor, _channels(corpus, seed), seed)
+    jobs = [list(occasions.values()) for occasions in speakers.values()]
+    results = map_in_threads(simulation.clips, jobs, extractor.workers)
+    rows = [row for found in progress("Simulating", results, total=len(jobs)) for row in found]
+    if not rows:
+        raise InputError(f"{corpus.source}: none of its recordings holds enough speech.")
+    entries, conditions, voices = zip(*rows, strict=True)
+    corpora = [corpus.entries[index].corpus or corpus.source.stem for index in entries]
+    return Clips(list(voices), corpus.labels()[np.array(entries)], np.array(corpora), np.array(conditions))
+
+
+def babble_voices(corpus: Corpus, seed: int) -> dict[str, np.ndarray]:
+    """Some speech from each of a few speakers."""
     entries, voices = list({entry.speaker: entry for entry in corpus.entries}.values()), {}
-    for index in np.random.default_rng(seed).permutation(len(entries))[:count]:
+    for index in np.random.default_rng(seed).permutation(len(entries))[:_BABBLE_VOICES]:
         entry = entries[index]
         try:
             samples = load_samples(entry.recording, RATE_HZ, limit_s=20)
@@ -49,55 +101,27 @@ def talkers(corpus: Corpus, seed: int, count: int = 40) -> dict[str, np.ndarray]
     return voices
 
 
-def general_population(corpus: Corpus, engine: Engine, description: str, seed: int) -> Population:
-    """Clips are placed by their measured quality, exactly as a case's recordings will be."""
-    occasions, babble = defaultdict(list), talkers(corpus, seed)
-    directions = engine.model.scorer.directions
-    for index, entry in enumerate(corpus.entries):
-        occasions[entry.speaker, entry.session].append(index)
-
-    def clips(indices: list[int]) -> list[tuple[int, int, np.ndarray]]:
-        rng, entries = np.random.default_rng([seed, indices[0]]), [corpus.entries[index] for index in indices]
-        samples = np.empty(0, np.float32)
-        for entry in entries:
-            if (room_s := _OCCASION_S - len(samples) / RATE_HZ) > 1:
-                more = load_samples(entry.recording, RATE_HZ, limit_s=room_s)
-                samples = np.concatenate([samples, more])
-        voices = [voice for speaker, voice in babble.items() if speaker != entries[0].speaker]
-        found, filled = [], Counter[int]()
-        for telephone, snr_db, lengths_s in product((False, True), _ADDED_SNR_DB, _CLIP_S):
-            length = min(len(samples), round(rng.uniform(*lengths_s) * RATE_HZ))
-            clip = samples[rng.integers(len(samples) - length + 1) :][:length]
-            heard = _channel(telephone, snr_db, voices, length, rng).apply(clip, rng) if length else clip
-            try:
-                speech = find_speech(Recording(heard, RATE_HZ), engine.model.network.front_end)
-                place = next((i for i, stratum in enumerate(STRATA) if not stratum.misses(speech.quality)), None)
-                if place is not None and filled[place] < _PER_OCCASION:
-                    found.append((indices[0], place, to_bytes(directions(listen(speech, engine)[None]))[0]))
-                    filled[place] += 1
-            except AudioError:
-                continue
-        return found
-
-    results = map_in_threads(clips, occasions.values(), engine.workers)
-    rows = [row for found in progress("Simulating", results, total=len(occasions)) for row in found]
-    if not rows:
-        raise InputError(f"{corpus.source}: none of its recordings holds enough speech.")
-    entry_index, stratum, voiceprints = map(np.array, zip(*rows, strict=True))
-    labels = corpus.labels()[entry_index]
-    return Population(description, engine.model.sha256, STRATA, stratum, labels, voiceprints, {"seed": seed})
+def _channels(corpus: Corpus, seed: int) -> list[Channel]:
+    """Random channels, and some that are sure to hold each artefact that misleads most when it is shared."""
+    rng, voices = np.random.default_rng([seed, 1]), list(babble_voices(corpus, seed).values())
+    telephone = Channel(band_hz=(300, 3400), codec="alaw")
+    sure = [
+        telephone,
+        replace(telephone, codec="gsm"),
+        replace(telephone, codec="amr@4.75k"),
+        replace(telephone, copying=(partial(effects.cheap_resampling, rate_hz=8000),)),
+        *(replace(telephone, device=(partial(effects.overdrive, gain_db=db),)) for db in (14, 22)),
+        Channel(device=(partial(effects.overdrive, gain_db=18),)),
+        Channel(codec="opus@6k"),
+        Channel(codec="mp3@8k"),
+        Channel(channel.simulated_room(0.9, rng, direct_db=-6)),
+        Channel(
+            None, channel.coloured_noise(1, rng), 8, device=(partial(effects.suppress_noise, over_db=9, depth_db=35),)
+        ),
+    ]
+    return sure + [random_channel(Surroundings(), voices, 30 * RATE_HZ, rng) for _ in range(_CHANNELS - len(sure))]
 
 
-def _channel(
-    telephone: bool, snr_db: tuple[int, int] | None, voices: list[np.ndarray], length: int, rng: np.random.Generator
-) -> Channel:
-    room = noise = None
-    if snr_db and rng.random() < 0.4:
-        room = channel.simulated_room(rng.uniform(0.2, 0.7), rng, direct_db=rng.uniform(-6, 8))
-    if snr_db and rng.random() < 0.5:
-        noise = channel.crowd(voices, length, rng)
-    elif snr_db:
-        noise = channel.coloured_noise(rng.uniform(0.5, 2), rng, duration_s=4.096)
-    band_hz = (rng.uniform(100, 350), rng.uniform(3300, 3900)) if telephone else None
-    codecs = ("gsm", "gsm", "amr", "alaw", "mulaw") if telephone else (None,) * 4 + ("aac",)
-    return Channel(room, noise, rng.uniform(*snr_db) if snr_db else 0, band_hz, codec=codecs[rng.integers(5)])
+def _cut(samples: np.ndarray, lengths_s: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
+    length = min(len(samples), round(rng.uniform(*lengths_s) * RATE_HZ))
+    return samples[rng.integers(len(samples) - length + 1) :][:length]

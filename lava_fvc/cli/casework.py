@@ -1,226 +1,215 @@
-"""The examiner's commands."""
+"""The commands that weigh evidence."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import lava_fvc
 from lava_fvc.cli import options as o
-from lava_fvc.cli.output import show, table
+from lava_fvc.cli.output import console, show
 from lava_fvc.errors import InputError
 
-if TYPE_CHECKING:
-    from lava_fvc.casework.comparison import Comparison
-
 _EACH = "With several known recordings, give it once for each, or - for none."
-_CONDITION = "Simulate a condition, such as band=300-3400,codec=gsm,noise=babble,snr=15,room=0.4,duration=10."
+_CONDITION = "Simulate a condition, such as band=300-3400,codec=amr@4.75k+mp3,noise=babble,snr=15,room=0.4,duration=10."
+_Each = list[str] | None
 
 
 def compare(
     known: Annotated[list[Path], Argument(help="One or more recordings of the known speaker, which are pooled.")],
     questioned: Annotated[Path, Argument(help="The questioned recording.")],
     reference: o.Reference = None,
-    report: Annotated[Path | None, Option(help="Write an HTML report, with the case record beside it.")] = None,
-    record: Annotated[Path | None, Option(help="Write the JSON case record here.")] = None,
+    sex: o.Sex = None,
+    report: o.CaseReport = None,
+    record: o.Record = None,
+    force: o.Force = False,
     case: Annotated[str, Option(help="A case name or number for the report.")] = "",
-    threshold: o.Threshold = 0.0,
+    confirmed_by: Annotated[str, Option(help="Who listened to the selected speech, for the report.")] = "",
+    threshold: Annotated[float | None, Option(help="Add a screening decision, which is 1 above this log10 LR.")] = None,
     scale: Annotated[Path | None, Option(help="A TOML file of verbal equivalents.")] = None,
-    known_channel: Annotated[list[str] | None, Option(help=f"The channel, counting from 1. {_EACH}")] = None,
-    known_segments: Annotated[list[str] | None, Option(help=f"A TextGrid, Audacity or RTTM file. {_EACH}")] = None,
-    known_speaker: Annotated[list[str] | None, Option(help=f"The label or tier in the segments. {_EACH}")] = None,
-    known_times: Annotated[list[str] | None, Option(help=f"Time ranges, such as 12-24,1:05-1:30. {_EACH}")] = None,
-    known_noise_clip: Annotated[list[str] | None, Option(help=f"Noise alone, for noise reduction. {_EACH}")] = None,
+    template: Annotated[Path | None, Option(help="A laboratory's own Jinja template for the report.")] = None,
+    known_channel: Annotated[_Each, Option(help=f"The channel, counting from 1. {_EACH}")] = None,
+    known_segments: Annotated[_Each, Option(help=f"A TextGrid, Audacity or RTTM file. {_EACH}")] = None,
+    known_speaker: Annotated[_Each, Option(help=f"The label or tier in the segments. {_EACH}")] = None,
+    known_times: Annotated[_Each, Option(help=f"Time ranges, such as 12-24,1:05-1:30. {_EACH}")] = None,
+    known_raw_format: Annotated[_Each, Option(help=f"The format of a file with no header. {_EACH}")] = None,
+    known_raw_rate: Annotated[_Each, Option(help=f"The rate of a file with no header. {_EACH}")] = None,
+    known_noise_clip: Annotated[_Each, Option(help=f"Noise alone, for noise reduction. {_EACH}")] = None,
     questioned_channel: o.Channel = None,
     questioned_segments: o.Segments = None,
     questioned_speaker: o.Speaker = None,
     questioned_times: o.Times = None,
+    questioned_raw_format: o.RawFormat = None,
+    questioned_raw_rate: o.RawRate = None,
     questioned_noise_clip: o.NoiseClip = None,
     allow_damaged: o.AllowDamaged = False,
-    model: o.Model = None,
+    one_speaker: o.OneSpeaker = False,
+    model: o.Models = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
     """Give a likelihood ratio for a known and a questioned recording."""
     o.start_lava_early(profile)
     given = {"channel": known_channel, "segments": known_segments, "speaker": known_speaker, "times": known_times}
-    columns = [
-        _one_each(name, values, len(known)) for name, values in (given | {"noise-clip": known_noise_clip}).items()
-    ]
-    recordings: list[Any] = []
-    for path, channel, segments, speaker, times, clip in zip(known, *columns, strict=True):
-        if channel is not None and not channel.isdecimal():
-            raise InputError(f"{path}: {channel!r} is not a channel. Channels count from 1.")
-        number = None if channel is None else int(channel)
-        recordings.append(
-            o.recording(path, number, segments, speaker, times, allow_damaged, Path(clip) if clip else None)
-        )
-    choices = (questioned_channel, questioned_segments, questioned_speaker, questioned_times)
+    given |= {"raw_format": known_raw_format, "raw_rate": known_raw_rate, "noise_clip": known_noise_clip}
+    columns = {name: _one_each(name, values, len(known)) for name, values in given.items()}
     result = lava_fvc.compare(
-        recordings,
-        o.recording(questioned, *choices, allow_damaged, questioned_noise_clip),
+        [
+            o.recording(path, **{name: values[index] for name, values in columns.items()}, allow_damaged=allow_damaged)
+            for index, path in enumerate(known)
+        ],
+        o.recording(
+            questioned,
+            channel=questioned_channel,
+            segments=questioned_segments,
+            speaker=questioned_speaker,
+            times=questioned_times,
+            raw_format=questioned_raw_format,
+            raw_rate=questioned_raw_rate,
+            allow_damaged=allow_damaged,
+            noise_clip=questioned_noise_clip,
+        ),
         reference=reference,
+        sex=sex,
         report=report,
         record=record,
+        force=force,
         threshold=threshold,
         scale=scale,
         case=case,
+        one_speaker=one_speaker,
+        confirmed_by=confirmed_by,
+        template=template,
         model=model,
         profile=profile,
     )
-    show(as_json, result.to_dict(), _comparison_lines(result))
+    show(as_json, result.to_dict(), console().comparison(result, screening=threshold is not None))
 
 
-def _one_each(name: str, values: list[str] | None, count: int) -> list[str | None]:
+def _one_each(name: str, values: _Each, count: int) -> list[Any]:
+    option = f"--known-{name.replace('_', '-')}"
     if values and len(values) != count:
-        raise InputError(f"Give --known-{name} once for each of the {count} known recordings, with - for none.")
-    return [None if value == "-" else value for value in values or ["-"] * count]
+        raise InputError(f"Give {option} once for each of the {count} known recordings, with - for none.")
+    given = [None if value == "-" else value for value in values or ["-"] * count]
+    if name not in ("channel", "raw_rate"):
+        return given
+    if wrong := [value for value in given if value is not None and not value.isdecimal()]:
+        raise InputError(f"{option}: {wrong[0]!r} is not a whole number. Channels count from 1.")
+    return [None if value is None else int(value) for value in given]
 
 
-def _comparison_lines(result: "Comparison") -> Iterator[str]:
-    rows = []
-    if result.log10_lr is not None and result.interval:
-        low, high = result.interval
-        held = "; held at the limit of what the reference data can support" if result.bounded else ""
-        interval = f"95% interval {low:+.2f} to {high:+.2f}"
-        yield f"Likelihood ratio {result.ratio} (log10 LR {result.log10_lr:+.2f}, {interval}{held})"
-        rows.append(["In words", f"{result.verbal}"])
-    yield from (result.meaning, "")
-    rows.append(["Population", result.basis or "none"])
-    for role, side in (("Known", result.known), ("Questioned", result.questioned)):
-        for speech in side.speech:
-            damage = f"; damaged: {speech.source.damage}" if speech.source.damage else ""
-            rows.append([role, f"{speech.recording.name}: {speech.quality}{damage}"])
-    rows.append(["Score", f"{result.score:.3f}, from the model {result.model.name} on {result.profile}"])
-    if result.decision is not None:
-        rows.append(["Screening", f"{result.decision} at log10 LR > {result.threshold:g}; an aid, not a finding"])
-    yield from table(rows)
-
-
-def inspect(
-    audio: Annotated[Path, Argument(help="The recording.")],
-    picture: Annotated[
-        Path | None, Option("--picture", "-o", help="Draw waveform, spectrogram and rasters (PNG, PDF, SVG).")
-    ] = None,
-    textgrid: Annotated[Path | None, Option(help="Write the detected speech as a TextGrid.")] = None,
-    cleaned: Annotated[Path | None, Option(help="Write a WAV file after noise reduction.")] = None,
-    strength: Annotated[float, Option(min=0, max=1, help="The strength of that noise reduction.")] = 1.0,
-    noise_clip: o.NoiseClip = None,
-    channel: o.Channel = None,
-    segments: o.Segments = None,
-    speaker: o.Speaker = None,
-    times: o.Times = None,
-    allow_damaged: o.AllowDamaged = False,
-    model: o.Model = None,
+def case(
+    file: Annotated[Path | None, Argument(help="A TOML case file.")] = None,
+    report: o.CaseReport = None,
+    record: o.Record = None,
+    from_folder: Annotated[Path | None, Option("--from", help="Draft a case file for this folder of exhibits.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Where the draft goes.")] = None,
+    force: o.Force = False,
+    model: o.Models = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a recording's quality and the speech that would be used."""
-    o.start_lava_early(profile)
-    recording = o.recording(audio, channel, segments, speaker, times, allow_damaged, noise_clip)
-    result = lava_fvc.inspect(
-        recording, picture=picture, textgrid=textgrid, cleaned=cleaned, strength=strength, model=model, profile=profile
-    )
-    usable = f"no: {result.problem}" if result.problem else "yes"
-    show(as_json, result.to_dict(), table([("SHA-256", result.sha256), *result.speech.rows(), ("Usable", usable)]))
+    """Run a whole case from its file, or draft that file."""
+    from lava_fvc.results.comparison import Case
+
+    o.start_lava_early(profile if file else "native")
+    outputs: dict[str, Any] = {"report": report, "record": record, "output": output, "force": force}
+    result = lava_fvc.case(file, from_folder=from_folder, **outputs, model=model, profile=profile)
+    if isinstance(result, Case):
+        show(as_json, result.to_dict(), console().case(result))
+        return
+    exhibits = [{name: getattr(each, name) for name in ("number", "role", "file", "label")} for each in result.exhibits]
+    lines = [
+        f"Wrote {output}. Check each role, and fill in the case's fields.",
+        *console().table([[*each.values()] for each in exhibits]),
+    ]
+    show(as_json, {"exhibits": exhibits}, lines)
 
 
 def reference(
     manifest: o.Manifest,
     output: o.Output,
+    like_known: Annotated[Path | None, Option(help="Propose the known side's condition from this exhibit.")] = None,
+    like_questioned: Annotated[Path | None, Option(help="The same for the questioned side.")] = None,
     known_condition: Annotated[str | None, Option(help=_CONDITION)] = None,
     questioned_condition: Annotated[str | None, Option(help="The same for the questioned side.")] = None,
     description: Annotated[str | None, Option(help="Who the population is, in words for reports.")] = None,
     general: Annotated[bool, Option("--general", help="Cover many simulated conditions, not one case's.")] = False,
+    known_channel: o.Channel = None,
+    known_segments: o.Segments = None,
+    known_speaker: o.Speaker = None,
+    known_times: o.Times = None,
+    known_raw_format: o.RawFormat = None,
+    known_raw_rate: o.RawRate = None,
+    questioned_channel: o.Channel = None,
+    questioned_segments: o.Segments = None,
+    questioned_speaker: o.Speaker = None,
+    questioned_times: o.Times = None,
+    questioned_raw_format: o.RawFormat = None,
+    questioned_raw_rate: o.RawRate = None,
     seed: o.Seed = 0,
     allow_trained_speakers: o.AllowTrained = False,
-    model: o.Model = None,
+    one_speaker: o.OneSpeaker = False,
+    force: o.Force = False,
+    model: o.Models = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Build a reference population for a case."""
+    """Build a reference population for a case. Channels, segments and times are those of the two exhibits."""
     o.start_lava_early(profile)
+    known = known_channel, known_segments, known_speaker, known_times, known_raw_format, known_raw_rate
+    questioned = (
+        questioned_channel,
+        questioned_segments,
+        questioned_speaker,
+        questioned_times,
+        questioned_raw_format,
+        questioned_raw_rate,
+    )
+    if (any(known) and not like_known) or (any(questioned) and not like_questioned):
+        raise InputError("A channel, segments or times choose from the exhibit of --like-known or --like-questioned.")
     population = lava_fvc.reference(
         manifest,
         output,
         known_condition=known_condition,
         questioned_condition=questioned_condition,
+        like_known=o.recording(like_known, *known) if like_known else None,
+        like_questioned=o.recording(like_questioned, *questioned) if like_questioned else None,
         description=description,
         general=general,
         seed=seed,
         allow_trained_speakers=allow_trained_speakers,
+        one_speaker=one_speaker,
+        force=force,
         model=model,
         profile=profile,
     )
-    lines = [f"Wrote {output}: {population.speakers} speakers, {len(population.voiceprints)} voiceprints."]
-    if measures := population.details.get("validation"):
-        lines += [f"It covers {stratum.role} recordings with {stratum}." for stratum in population.strata]
-        lines.append("Cross-validated: EER {eer:.1%}, Cllr {cllr:.3f}, Cllr_min {cllr_min:.3f}.".format(**measures))
-    show(as_json, {"speakers": population.speakers, "sha256": population.sha256, **population.details}, lines)
+    values = {"speakers": population.speakers, "sha256": population.sha256, **population.details}
+    show(as_json, values, console().population(population))
 
 
 def verify(
     record: Annotated[Path, Argument(help="A case record.")],
-    model: Annotated[str | None, Option(help="The recorded model, if it has moved.")] = None,
+    model: Annotated[list[str] | None, Option(help="A recorded model, if it has moved.")] = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
     """Check a case record's hashes and reproduce its result."""
     o.start_lava_early(profile)
     result = lava_fvc.verify(record, model=model, profile=profile)
-    verdict = "Verified: the hashes agree and the result was reproduced." if result.verified else "Not verified:"
-    show(
-        as_json,
-        result.to_dict(),
-        [verdict, *(f"- {each}" for each in result.changes), *(f"Note: {each}" for each in result.notes)],
-    )
+    show(as_json, result.to_dict(), console().verification(result))
     if not result.verified:
         raise Exit(1)
 
 
-def enrol(
-    source: o.Manifest,
-    output: o.Output,
-    scheduler: o.Scheduler = None,
-    model: o.Model = None,
+def workbench(
+    folder: Annotated[Path, Argument(help="The case folder. An empty one offers an example.")] = Path(),
+    also: Annotated[list[Path] | None, Option(help="Another folder that may be read, such as a corpus.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="Default: any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page in the browser.")] = True,
     profile: o.Profile = None,
-    as_json: o.Json = False,
 ) -> None:
-    """Enrol recordings in a gallery. Run it again to resume."""
-    o.start_lava_early("native" if scheduler else profile)
-    gallery = lava_fvc.enrol(source, output, scheduler=scheduler, model=model, profile=profile)
-    summary = f"Enrolled {len(gallery.rows)} recordings in {output}; {len(gallery.unusable)} could not be used."
-    show(as_json, gallery.to_dict(), [summary, *(f"- {each}" for each in gallery.unusable)])
+    """Work a case on a local page in the browser."""
+    from lava_fvc.workbench import workbench
 
-
-def search(
-    questioned: Annotated[Path, Argument(help="The questioned recording.")],
-    gallery: Annotated[Path, Argument(help="A gallery from enrol.")],
-    top: Annotated[int, Option(min=1, help="How many candidates to list.")] = 20,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the list as CSV.")] = None,
-    channel: o.Channel = None,
-    segments: o.Segments = None,
-    speaker: o.Speaker = None,
-    times: o.Times = None,
-    allow_damaged: o.AllowDamaged = False,
-    model: o.Model = None,
-    profile: o.Profile = None,
-    as_json: o.Json = False,
-) -> None:
-    """Rank a gallery against one voice, as an investigative lead."""
-    o.start_lava_early(profile)
-    recording = o.recording(questioned, channel, segments, speaker, times, allow_damaged)
-    values = (
-        result := lava_fvc.search(recording, gallery, top=top, output=output, model=model, profile=profile)
-    ).to_dict()
-    rows = [
-        [
-            str(each.rank),
-            f"{each.score:.2f}",
-            each.speaker,
-            each.name + " (the questioned file itself)" * each.same_file,
-        ]
-        for each in result.candidates
-    ]
-    show(as_json, values, [values["purpose"], *table([["Rank", "Score", "Speaker", "Recording"], *rows])])
+    workbench(folder, also=also or [], port=port, browser=browser, profile=profile)

@@ -5,30 +5,53 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated, NoReturn
+from collections import Counter
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from lava_fvc import __version__
-from lava_fvc.cli import casework, research
+from lava_fvc.cli import casework, recordings, research
 from lava_fvc.cli.output import printable
-from lava_fvc.errors import LavaFvcError
+from lava_fvc.errors import InputError, LavaFvcError
+
+# How libraries say that memory has run out, where they raise no MemoryError.
+_NO_MEMORY = ("allocate", "out of memory", "can't start new thread", "failed to map segment", "bad_alloc")
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, the last would silently win."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, count in given.items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(
+                    f"{max(option.opts, key=len)} is given {count} times. Give it once; ranges go in one list."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     casework.compare,
-    casework.inspect,
+    casework.case,
+    casework.workbench,
+    recordings.inspect,
+    recordings.speakers,
     casework.reference,
     casework.verify,
-    casework.enrol,
-    casework.search,
+    recordings.enrol,
+    recordings.search,
+    recordings.link,
     research.score,
     research.validate,
+    research.monitor,
     research.train,
     research.cost,
     research.export,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -62,8 +85,17 @@ def main() -> NoReturn:
         app(prog_name="lava-fvc")
     except SystemExit as finished:
         status = finished.code if isinstance(finished.code, int) else 0
-    except (LavaFvcError, OSError, MemoryError) as error:
-        print(f"Error: {printable(str(error) or 'out of memory.')}", file=sys.stderr)
+    except Exception as error:
+        expected = isinstance(error, LavaFvcError)
+        no_memory = isinstance(error, MemoryError) or any(words in str(error).lower() for words in _NO_MEMORY)
+        if not (expected or no_memory or isinstance(error, OSError)):
+            raise
+        cause = (
+            "The machine is out of memory. Free some, or use smaller inputs."
+            if no_memory and not expected
+            else str(error)
+        )
+        print(f"Error: {printable(cause)}", file=sys.stderr)
         status = 1
     try:
         sys.stdout.flush()

@@ -14,33 +14,45 @@ if TYPE_CHECKING:
     from lava_fvc.corpora.corpus import Corpus
 
 
-class Part(str, Enum):
+class Subset(str, Enum):
     train = "train"
     test = "test"
 
 
 Manifest = Annotated[Path, Argument(help="A CSV manifest, or a corpus folder.")]
+Audio = Annotated[Path, Argument(help="The recording.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Model = Annotated[str | None, Option(help="A bundled model (default, paper) or a file.")]
+Force = Annotated[bool, Option("--force", help="Replace earlier work that was made from other inputs.")]
+OwnModel = Annotated[str | None, Option(help="A bundled model (default, paper) or a file.")]
+Model = Annotated[str | None, Option(help="A bundled model (default, paper), a file, an ONNX file or hf:OWNER/NAME.")]
+Models = Annotated[
+    list[str] | None,
+    Option(help="A bundled model (default, paper), a file, an ONNX file or hf:OWNER/NAME. Repeat it to fuse several."),
+]
 Profile = Annotated[
     str | None, Option(help="A bundled profile or a TOML file. Default: lava-cpu, or native without Lava.")
 ]
 Reference = Annotated[Path | None, Option(help="A reference population. Default: the bundled, general one.")]
+Sex = Annotated[str | None, Option(help="F or M narrows the population. Default: the more cautious.")]
 Report = Annotated[Path | None, Option(help="Write an HTML report.")]
-Threshold = Annotated[float, Option(help="The log10 LR above which the screening decision is 1.")]
+CaseReport = Annotated[Path | None, Option(help="Write an HTML report, with the case record beside it.")]
+Record = Annotated[Path | None, Option(help="Write the JSON case record here.")]
 Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to spread the work over.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, counting from 1.")]
 Segments = Annotated[str | None, Option(help="A TextGrid, Audacity label or RTTM file.")]
 Speaker = Annotated[str | None, Option(help="The label or tier to take from the segments.")]
 Times = Annotated[str | None, Option(help="Time ranges to use, such as 12-24,1:05-1:30.")]
+RawFormat = Annotated[str | None, Option(help="For a file with no header: mulaw, alaw, g722, gsm, s16le and so on.")]
+RawRate = Annotated[int | None, Option(min=1, help="The rate of a file with no header, in Hz.")]
 AllowDamaged = Annotated[bool, Option("--allow-damaged", help="Use what can be read of a damaged file.")]
+OneSpeaker = Annotated[bool, Option("--one-speaker", help="You have listened: overrule the check for a second talker.")]
 AllowTrained = Annotated[
     bool, Option("--allow-trained-speakers", help="Accept speaker ids that the model was trained on.")
 ]
 NoiseClip = Annotated[Path | None, Option(help="Noise alone, for noise reduction. Default: the pauses.")]
-Split = Annotated[Part | None, Option(help="Use one part of a 70/30 split that keeps speakers apart.")]
+Split = Annotated[Subset | None, Option(help="Use this side of a 70/30 split of the speakers.")]
 SplitSeed = Annotated[int, Option(min=0, help="Seeds the split.")]
 
 
@@ -54,23 +66,26 @@ def start_lava_early(profile: str | None) -> None:
 
 def recording(
     path: Path,
-    channel: int | None,
-    segments: str | None,
-    speaker: str | None,
-    times: str | None,
+    channel: int | None = None,
+    segments: str | None = None,
+    speaker: str | None = None,
+    times: str | None = None,
+    raw_format: str | None = None,
+    raw_rate: int | None = None,
+    *,
     allow_damaged: bool = False,
-    noise_clip: Path | None = None,
+    noise_clip: Path | str | None = None,
 ) -> "Recording":
-    if segments is not None and times is not None:
-        raise InputError(f"{path}: give segments or time ranges, not both.")
-    if speaker is not None and segments is None:
-        raise InputError(f"{path}: a speaker label needs a segments file.")
-    selection = None if times is None else lava_fvc.Selection.from_ranges(times)
-    if segments is not None:
-        selection = lava_fvc.Selection.from_file(segments, speaker)
-    return lava_fvc.Recording(path, None, channel, selection, allow_damaged, noise_clip)
+    from lava_fvc.audio.recording import chosen_selection
+
+    if raw_rate is not None and raw_format is None:
+        raise InputError(f"{path}: a raw rate needs a raw format too.")
+    selection = chosen_selection(path, times=times, segments=segments, label=speaker, channel=channel)
+    return lava_fvc.Recording(
+        path, raw_rate, channel, selection, allow_damaged=allow_damaged, noise_clip=noise_clip, raw_format=raw_format
+    )
 
 
-def corpus(manifest: Path, split: Part | None, seed: int) -> "Corpus":
+def corpus(manifest: Path, split: Subset | None, seed: int) -> "Corpus":
     whole = lava_fvc.read_corpus(manifest)
     return whole.split(split.value, seed=seed) if split else whole

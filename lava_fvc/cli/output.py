@@ -1,7 +1,9 @@
 """Printing."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
@@ -10,9 +12,9 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def console() -> ModuleType:
+    """``reports.console``, which loads too much for ``--help``."""
+    return import_module("lava_fvc.reports.console")
 
 
 def show(as_json: bool, values: dict[str, Any], lines: Iterable[str]) -> None:

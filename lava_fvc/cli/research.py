@@ -1,5 +1,6 @@
 """The researcher's commands."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from typer import Argument, Option
 
 import lava_fvc
 from lava_fvc.cli import options as o
-from lava_fvc.cli.output import show, table
+from lava_fvc.cli.output import console, show
 
 
 def score(
@@ -15,36 +16,52 @@ def score(
     output: o.Output,
     root: Annotated[Path | None, Option(help="Paths are relative to this. Default: the list's folder.")] = None,
     reference: o.Reference = None,
+    sex: o.Sex = None,
+    one_speaker: o.OneSpeaker = False,
     scheduler: o.Scheduler = None,
-    model: o.Model = None,
+    model: o.Models = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
     """Write 'known questioned score log10_lr' for each trial of a list."""
     o.start_lava_early("native" if scheduler else profile)
     values = lava_fvc.score(
-        trials, output, root=root, reference=reference, scheduler=scheduler, model=model, profile=profile
+        trials,
+        output,
+        root=root,
+        reference=reference,
+        sex=sex,
+        one_speaker=one_speaker,
+        scheduler=scheduler,
+        model=model,
+        profile=profile,
     ).to_dict()
     show(as_json, values, [f"Wrote {values['trials']} trials to {output}; {values['without_ratio']} have no ratio."])
 
 
 def validate(
-    manifest: o.Manifest,
+    manifest: Annotated[Path, Argument(help="A CSV manifest, a corpus folder or a stored population.")],
+    reference: Annotated[
+        str | None, Option(help="Test the ratios of this population, or of the 'bundled' one.")
+    ] = None,
+    sex: o.Sex = None,
     scores: Annotated[Path | None, Option(help="Another system's lines of 'known questioned score'.")] = None,
     report: o.Report = None,
-    threshold: o.Threshold = 0.0,
+    threshold: Annotated[float, Option(help="The log10 LR above which the screening decision is 1.")] = 0.0,
     split: o.Split = None,
     split_seed: o.SplitSeed = 0,
     allow_trained_speakers: o.AllowTrained = False,
     scheduler: o.Scheduler = None,
-    model: o.Model = None,
+    model: o.Models = None,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Measure a system on a labelled corpus, with cross-validated calibration."""
+    """Measure a system on a labelled corpus, or give the validation of a stored population."""
     o.start_lava_early("native" if scheduler or scores else profile)
     result = lava_fvc.validate(
-        o.corpus(manifest, split, split_seed),
+        o.corpus(manifest, split, split_seed) if split else manifest,
+        reference=reference,
+        sex=sex,
         scores=scores,
         report=report,
         threshold=threshold,
@@ -53,23 +70,24 @@ def validate(
         model=model,
         profile=profile,
     )
-    shares = ", ".join(f"{name.replace('_', ' ')} {share:.1%}" for name, share in vars(result.confusion).items())
-    screening = f"Screening at log10 LR > {threshold:g}, class-balanced: {shares}."
-    show(as_json, result.to_dict(), [f"{result.summary}.", *table(result.rows()), screening, *result.notes])
+    show(as_json, result.to_dict(), console().validation(result))
 
 
 def train(
     manifest: o.Manifest,
     output: o.Output,
-    preset: Annotated[str, Option(help="default, paper, som, ann or a TOML file.")] = "default",
+    preset: Annotated[str, Option(help="default, paper, som, ann, xylo or a TOML file.")] = "default",
     steps: Annotated[int | None, Option(min=1, help="Overrides the preset's gradient steps.")] = None,
     seed: o.Seed = 0,
     noise: Annotated[Path | None, Option(help="A folder of noise recordings, for augmentation.")] = None,
     rooms: Annotated[Path | None, Option(help="A folder of impulse responses, for augmentation.")] = None,
+    music: Annotated[Path | None, Option(help="A folder of music, to put behind speech.")] = None,
     init: Annotated[str | None, Option(help="A model of the same shape, for initial weights.")] = None,
     work: Annotated[Path | None, Option(help="Keep prepared speech and checkpoints in this folder.")] = None,
     split: o.Split = None,
     split_seed: o.SplitSeed = 0,
+    scheduler: o.Scheduler = None,
+    force: o.Force = False,
     profile: o.Profile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -86,8 +104,11 @@ def train(
         seed=seed,
         noise=noise,
         rooms=rooms,
+        music=music,
         init=init,
         work=work,
+        scheduler=scheduler,
+        force=force,
         profile=profile,
     )
     lines = [f"Wrote {output}. It gives ratios once it has a population from `lava-fvc reference`."]
@@ -99,16 +120,38 @@ def cost(
     profile: Annotated[str, Option(help="A bundled profile or a TOML file.")] = "loihi2",
     report: o.Report = None,
     channel: o.Channel = None,
-    model: o.Model = None,
+    model: o.OwnModel = None,
     as_json: o.Json = False,
 ) -> None:
     """Count operations, map the network onto a chip and estimate energy."""
     result = lava_fvc.cost(lava_fvc.Recording(audio, channel=channel), profile=profile, report=report, model=model)
-    values = result.to_dict()
-    show(as_json, values, [*table(result.stage_rows()), "", *table(result.summary_rows()), "", values["note"]])
+    show(as_json, result.to_dict(), console().cost(result))
 
 
-def export(output: o.Output, model: o.Model = None, as_json: o.Json = False) -> None:
+def export(output: o.Output, model: o.OwnModel = None, as_json: o.Json = False) -> None:
     """Write the LIF layers as a NIR graph."""
     lost = lava_fvc.export(output, model=model)
     show(as_json, {"not_expressed": lost}, [f"Wrote {output}. NIR cannot express:", *(f"- {each}" for each in lost)])
+
+
+def monitor(
+    known: Annotated[Path, Argument(help="A recording of the known voice.")],
+    source: Annotated[Path, Argument(help="A pipe, a file that may be growing, or - for standard input.")],
+    every: Annotated[float, Option(help="Seconds of audio between two scores.")] = 0.1,
+    window: Annotated[float | None, Option(help="Score only about the last so many seconds of speech.")] = None,
+    wait: Annotated[float, Option(help="A file has ended once it has not grown for so many seconds.")] = 3.0,
+    channel: o.Channel = None,
+    raw_format: o.RawFormat = None,
+    raw_rate: o.RawRate = None,
+    known_channel: o.Channel = None,
+    known_segments: o.Segments = None,
+    known_speaker: o.Speaker = None,
+    known_times: o.Times = None,
+    model: o.OwnModel = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object on each line.")] = False,
+) -> None:
+    """Give running scores of a live source against a known voice. They are not likelihood ratios."""
+    voice = o.recording(known, known_channel, known_segments, known_speaker, known_times)
+    live = o.recording(source, channel, raw_format=raw_format, raw_rate=raw_rate)
+    for update in lava_fvc.monitor(voice, live, every_s=every, window_s=window, wait_s=wait, model=model):
+        print(json.dumps(update.to_dict()) if as_json else console().update(update), flush=True)

@@ -9,11 +9,14 @@ from typing import Literal
 
 import numpy as np
 
+from lava_fvc import checks
 from lava_fvc.audio.recording import Recording
+from lava_fvc.audio.selection import Selection
 from lava_fvc.errors import InputError
-from lava_fvc.evidence.trials import Labels, Trials, pair
+from lava_fvc.evidence.trials import SEXES, Labels, Trials, pair
 
-Part = Literal["train", "test"]
+Subset = Literal["train", "test"]
+NOBODY = ("", "-", "?", "na", "n/a", "nan", "none", "null", "unknown")  # What people type where they know no name.
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,22 @@ class Entry:
     role: str = ""
     corpus: str = ""
     channel: int | None = None
+    selection: Selection | None = None
+    raw_format: str | None = None
+    raw_rate_hz: int | None = None
+    one_speaker: bool = False
 
     @property
     def recording(self) -> Recording:
-        return Recording(self.path, channel=self.channel)
+        choices = {"channel": self.channel, "selection": self.selection, "one_speaker": self.one_speaker}
+        return Recording(self.path, self.raw_rate_hz, raw_format=self.raw_format, **choices)  # type: ignore[arg-type]
+
+    @property
+    def names_a_person(self) -> bool:
+        return self.speaker.casefold() not in NOBODY
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Corpus:
     """Recordings from one manifest or folder. ``notes`` says what was assumed or left out in reading it."""
 
@@ -47,9 +59,17 @@ class Corpus:
     entries: tuple[Entry, ...]
     notes: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"Corpus({self.source}: {len(self.entries)} recordings of {len(self.speakers)} speakers)"
+
     @property
     def inputs(self) -> list[Path]:
-        return [self.source, *(entry.path for entry in self.entries)]
+        label_files = {Path(e.selection.source) for e in self.entries if e.selection and e.selection.source}
+        return [self.source, *(entry.path for entry in self.entries), *label_files]
+
+    def with_one_speaker(self, one_speaker: bool) -> Corpus:
+        """If ``one_speaker``, the same with the talker guard overruled for every recording."""
+        return replace(self, entries=tuple(replace(e, one_speaker=True) for e in self.entries)) if one_speaker else self
 
     @property
     def speakers(self) -> list[str]:
@@ -60,7 +80,7 @@ class Corpus:
             np.unique([getattr(entry, column) for entry in self.entries], return_inverse=True)[1]
             for column in ("speaker", "session")
         )
-        return Labels(speaker, occasion, np.array([("", "F", "M").index(entry.sex) for entry in self.entries]))
+        return Labels(speaker, occasion, np.array([SEXES.index(entry.sex) for entry in self.entries]))
 
     def side(self, role: str) -> np.ndarray:
         """The indices of the recordings that may take ``role``."""
@@ -83,9 +103,10 @@ class Corpus:
             if not entry.path.is_file():
                 raise InputError(f"{entry.place}: {entry.name}: no such file in {entry.path.parent}.")
 
-    def split(self, part: Part, *, seed: int = 0) -> Corpus:
+    def split(self, part: Subset, *, seed: int = 0) -> Corpus:
         """The paper's 70/30 split, made by speaker within each sex, so that no voice is on both sides."""
-        by_sex, rng = defaultdict(set), np.random.default_rng(seed)
+        checks.choice("The part of a split", part, ("train", "test"))
+        by_sex, rng = defaultdict(set), np.random.default_rng(checks.whole("The seed", seed))
         for entry in self.entries:
             by_sex[entry.sex].add(entry.speaker)
         training: set[str] = set()

@@ -12,34 +12,46 @@ from lava_fvc.corpora.manifest import read_manifest
 from lava_fvc.errors import InputError
 
 _FORENSIC_EVAL = re.compile(r"(\d+)\((\d+)\)_([a-z]+)\.(?:wav|flac)", re.IGNORECASE)
+_VOXCELEB = re.compile(r"(?:.*/)?(id\d{5})/([\w-]{11})/\d{5}\.\w+")
 _LIBRISPEECH = re.compile(r"(\d+)-(\d+)-\d+\.\w+")
 # Audio is known by its content, so this can only list what is surely something else.
 _NOT_AUDIO = re.compile(
     r"\..*|readme.*|license.*|.*\.(txt|csv|tsv|json|md|pdf|html|xml|toml|textgrid|rttm|lab|db|ini|png|jpg|docx?|xlsx?"
-    r"|gallery|reference|safetensors)",
+    r"|gallery|reference|safetensors|onnx|svg)",
     re.IGNORECASE,
 )
 
 
 def read_corpus(source: files.PathLike | Corpus, *, any_names: bool = False) -> Corpus:
-    """Open a CSV manifest or a folder: one folder per speaker, LibriSpeech's layout or forensic_eval_01's names.
+    """Open a CSV manifest or a folder: a folder per speaker, or LibriSpeech's, VoxCeleb's or forensic_eval_01's.
 
-    With ``any_names``, for jobs that need no occasions, no file is left out for its name.
+    With ``any_names``, for jobs that need no speakers or occasions, no file is left out for its name.
+
+    Example:
+        >>> corpus = read_corpus("population/manifest.csv")
+        >>> len(corpus.speakers), len(corpus.split("train").speakers)
+        (8, 6)
     """
     if isinstance(source, Corpus):
         return source
-    if not (folder := Path(source)).is_dir():
-        return read_manifest(folder)
+    if not (folder := files.as_path(source)).is_dir():
+        return read_manifest(folder, any_names=any_names)
     names = audio_files(folder)
     if (all if any_names else any)(_FORENSIC_EVAL.fullmatch(name.name) for name in names):
         corpus = _forensic_eval(folder, names)
     elif all(_LIBRISPEECH.fullmatch(name.name) for name in names):
         corpus = _librispeech(folder, names)
+    elif all(_VOXCELEB.fullmatch(f"{folder.name}/{name.as_posix()}") for name in names):
+        corpus = _voxceleb(folder, names)
     else:
         corpus = _speaker_folders(folder, names)
     for note in () if any_names else corpus.notes:
         logging.getLogger(__name__).warning(note)
     return corpus
+
+
+def may_be_audio(name: str) -> bool:
+    return not _NOT_AUDIO.fullmatch(name)
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -48,8 +60,7 @@ def audio_files(folder: Path) -> list[Path]:
     names = [
         name
         for name in found
-        if not _NOT_AUDIO.fullmatch(name.name)
-        and not any(part[0] == "." or part.endswith(".work") for part in name.parts)
+        if may_be_audio(name.name) and not any(part[0] == "." or part.endswith(".work") for part in name.parts)
     ]
     if not names:
         raise InputError(f"{folder}: holds no recording.")
@@ -82,6 +93,19 @@ def _librispeech(folder: Path, names: list[Path]) -> Corpus:
     for name in names:
         speaker, chapter, _ = name.name.split("-")
         entries.append(_entry(folder, name, speaker, chapter, sexes.get(speaker, ""), "", "librispeech"))
+    return Corpus(folder, tuple(entries))
+
+
+def _voxceleb(folder: Path, names: list[Path]) -> Corpus:
+    """``id10001/VIDEO/00001.wav``, under any folders. Each video is an occasion, and its meta file gives the sexes."""
+    sexes: dict[str, str] = {}
+    for above in (folder, *folder.resolve().parents[:2]):
+        for table in above.glob("vox[12]_meta.csv"):
+            sexes |= dict(re.findall(r"^(id\d{5})\s*[,\t][^,\t]*[,\t]\s*([fm])\b", files.read_text(table), re.M))
+    entries = []
+    for name in names:
+        speaker, video = (folder / name).parts[-3:-1]
+        entries.append(_entry(folder, name, speaker, video, sexes.get(speaker, "").upper(), "", "voxceleb"))
     return Corpus(folder, tuple(entries))
 
 

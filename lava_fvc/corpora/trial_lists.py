@@ -6,23 +6,25 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
 from lava_fvc import files
 from lava_fvc.corpora.corpus import Corpus
+from lava_fvc.corpora.manifest import listed_path
 from lava_fvc.errors import InputError
 
 _LABELS = {"0", "1", "target", "nontarget", "non-target", "tgt", "imp", "true", "false"}
 _HEADINGS = ({"known", "enrol", "enroll", "enrolment", "enrollment"}, {"questioned", "test"}, {"score"})
 
 
-def read_trial_list(path: files.PathLike) -> list[tuple[str, str, int]]:
+def read_trial_list(path: files.PathLike, root: Path | None = None) -> list[tuple[str, str, int]]:
     """The known name, questioned name and line of each trial. A VoxCeleb or Kaldi label is ignored."""
-    trials = []
-    for line, cells in _lines(path):
+    trials, folder = [], root or Path(path).parent
+    for line, cells in _lines(path, 2, lambda name: os.path.isfile(listed_path(name, folder))):  # noqa: PTH113
         if len(cells) == 3 and cells[0].casefold() in _LABELS:
             cells = cells[1:]
         elif len(cells) == 3 and cells[2].casefold() in _LABELS:
@@ -44,7 +46,7 @@ def read_scores(path: files.PathLike, corpus: Corpus, known: np.ndarray, questio
     by_name = {_normal(entry.name): index for index, entry in enumerate(corpus.entries)}
     seen: dict[str, int] = {}
     keys, scores = [], []
-    for line, cells in _lines(path):
+    for line, cells in _lines(path, 3, lambda name: _normal(name) in by_name):
         try:
             if not 3 <= len(cells) <= 4:
                 raise ValueError
@@ -95,25 +97,27 @@ def _normal(name: str) -> str:
     return os.path.normpath(name.replace("\\", "/"))
 
 
-def _lines(path: files.PathLike) -> Iterator[tuple[int, list[str]]]:
-    """The cells of each line after any title and header. A header puts them in order: known, questioned, score."""
-    numbered = enumerate(files.read_text(path).splitlines(), 1)
-    lines = [(number, line) for number, line in numbered if line.strip(",; \t") and line.lstrip()[0] != "#"]
-    separator = _separator(lines[-1][1] if lines else "")
+def _lines(path: files.PathLike, wanted: int, is_listed: Callable[[str], bool]) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each line after any title. Under a header, they are the first ``wanted`` of ``_HEADINGS``."""
+
+    def is_comment(line: str) -> bool:
+        # The name of an exhibit may start with # too.
+        return line[0] == "#" and not any(is_listed(_cells(line, separator)[0]) for separator in " ,;")
+
     try:
-        rows = ((number, _cells(line, separator)) for number, line in lines)
-        head, columns = list(islice(rows, 10)), None
-        for index, (_, cells) in enumerate(head):
-            named = [next((i for i, cell in enumerate(cells) if cell.casefold() in words), None) for words in _HEADINGS]
+        numbered = enumerate(files.read_text(path).splitlines(), 1)
+        lines = [(number, line) for number, line in numbered if line.strip(",; \t") and not is_comment(line.lstrip())]
+        head, columns, width, separator = lines[:10], None, 0, _separator(lines[-1][1] if lines else "")
+        for index, (_, line) in enumerate(head):
+            cells = [cell.casefold() for cell in _cells(line, _separator(line))]
+            named = [next((i for i, cell in enumerate(cells) if cell in words), None) for words in _HEADINGS]
             if None not in named[:2]:
-                head = head[index + 1 :]
-                ordered = [column for column in named if column is not None]
-                columns = (
-                    ordered if len(ordered) == 3 else [*ordered, *(i for i in range(len(cells)) if i not in ordered)]
-                )
-                width = len(cells)
+                others = [i for i in range(len(cells)) if i not in named]
+                columns = [*(column for column in named if column is not None), *others][:wanted]
+                head, width, separator = head[index + 1 :], len(cells), _separator(line)
                 break
-        for number, cells in chain(head, rows):
+        for number, line in chain(head, islice(lines, 10, None)):
+            cells = _cells(line, separator)
             if columns and any(cells[width:]):
                 raise InputError(f"{path}, line {number}: has more cells than the header has.")
             yield number, list(filter(None, [cells[i] for i in columns if i < len(cells)] if columns else cells))

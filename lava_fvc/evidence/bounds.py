@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from lava_fvc.evidence.metrics import checked_trials, checked_weights
 
 _STEP = 0.002  # In log10.
 
 
-def elub(log10_lr: np.ndarray, same: np.ndarray, counts: np.ndarray | None = None) -> tuple[float, float]:
+def elub(log10_lr: ArrayLike, same: ArrayLike, counts: ArrayLike | None = None) -> tuple[float, float]:
     """The log10 bounds. ``counts`` gives the number of trials that each entry stands for.
 
     Add one misleading trial to each class. The bounds enclose the thresholds, around 1, at which deciding by
     the system's ratio then costs no more than deciding without it.
+
+    Example:
+        >>> lower, upper = elub([3] * 99 + [-3] * 99, [1] * 99 + [0] * 99)
+        >>> round(lower, 1), round(upper, 1)
+        (-2.0, 2.0)
     """
-    counts = np.ones(len(same)) if counts is None else counts
+    values, labels = checked_trials(log10_lr, same)
+    return bounds_of(values, labels, checked_weights(counts, labels))
+
+
+def bounds_of(log10_lr: np.ndarray, same: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+    """``elub`` for arrays that need no check."""
     order = np.argsort(log10_lr, kind="stable")
     order = order[counts[order] > 0]
     values, same, counts = log10_lr[order], same[order], counts[order]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lava_fvc.evidence.bounds import elub
+from lava_fvc.evidence.bounds import bounds_of
 from lava_fvc.evidence.trials import Trials, bootstrap_weights, speaker_groups
 
 REPLICATES = 200
+LEAST_WIDTH = 0.01
 _BINS_PER_CLASS = 200
 _MAX_GROUPS = 40
 _FENCE = 20  # Scores beyond this many spreads of the bulk, infinite ones too, count as at the fence.
@@ -29,7 +31,10 @@ class Calibration:
         return self.slope * np.clip(scores, -1e150, 1e150) + self.intercept
 
     def __call__(self, scores: np.ndarray | float) -> np.ndarray:
-        return np.clip(self.unbounded(scores), self.lower, self.upper)
+        return self.held(self.unbounded(scores))
+
+    def held(self, log10_lr: np.ndarray) -> np.ndarray:
+        return np.clip(log10_lr, self.lower, self.upper)
 
 
 class Calibrator:
@@ -61,17 +66,10 @@ class Calibrator:
         """The fit to all the trials."""
         return self._bounded(self._counts[None])[0]
 
-    def without(self, speakers: list[int]) -> Calibration:
-        """The fit to the trials that involve none of ``speakers``."""
-        apart = ~(np.isin(self.trials.known_speaker, speakers) | np.isin(self.trials.questioned_speaker, speakers))
-        return self._bounded(np.bincount(self._bin, apart)[None])[0]
-
-    def interval(self, score: float) -> tuple[float, float]:
-        """The central 95% of a score's log10 LR over a bootstrap of the reference speakers, within the bounds."""
+    def interval(self, score: float) -> tuple[float, float] | None:
+        """The central 95% of a score's log10 LR over a bootstrap of the reference speakers."""
         slope, intercept = self._replicates
-        limits = np.quantile(slope * score + intercept, [0.025, 0.975])
-        low, high = np.clip(limits, self.calibration.lower, self.calibration.upper).tolist()
-        return low, high
+        return bootstrap_interval(slope * score + intercept, self.calibration, lambda: self._replicate_bounds)
 
     def cross_validated(self) -> np.ndarray:
         """Each trial's log10 LR, from a calibration and bounds that saw neither of its speakers."""
@@ -83,21 +81,40 @@ class Calibrator:
         a, b = np.divmod(folds, _MAX_GROUPS)
         apart = (a[:, None] != a) & (a[:, None] != b) & (b[:, None] != a) & (b[:, None] != b)
         fits = self._bounded(apart.astype(float) @ in_fold)
-        slope, intercept, lower, upper = np.array([list(vars(fit).values()) for fit in fits])[fold].T
+        slope, intercept, lower, upper = np.array([(f.slope, f.intercept, f.lower, f.upper) for f in fits])[fold].T
         return np.clip(slope * np.clip(self.trials.scores, -1e150, 1e150) + intercept, lower, upper)
 
     @cached_property
-    def _replicates(self) -> tuple[np.ndarray, np.ndarray]:
+    def _resampled(self) -> np.ndarray:
         rng = np.random.default_rng(0)
-        counts = [np.bincount(self._bin, bootstrap_weights(self.trials, rng)) for _ in range(REPLICATES)]
-        return _logistic(self._scores, self._same, np.array(counts))
+        return np.array([np.bincount(self._bin, bootstrap_weights(self.trials, rng)) for _ in range(REPLICATES)])
+
+    @cached_property
+    def _replicates(self) -> tuple[np.ndarray, np.ndarray]:
+        return _logistic(self._scores, self._same, self._resampled)
+
+    @cached_property
+    def _replicate_bounds(self) -> np.ndarray:
+        return np.array([(fit.lower, fit.upper) for fit in self._bounded(self._resampled)]).T
 
     def _bounded(self, counts: np.ndarray) -> list[Calibration]:
         fits = []
         for row, slope, intercept in zip(counts, *_logistic(self._scores, self._same, counts), strict=True):
-            bounds = elub(slope * self._scores + intercept, self._same, row) if slope else (0.0, 0.0)
+            bounds = bounds_of(slope * self._scores + intercept, self._same, row) if slope else (0.0, 0.0)
             fits.append(Calibration(float(slope), float(intercept), *bounds))
         return fits
+
+
+def bootstrap_interval(
+    unbounded: np.ndarray, calibration: Calibration, replicate_bounds: Callable[[], np.ndarray]
+) -> tuple[float, float] | None:
+    """The central 95% of a bootstrap's log10 LRs, within the bounds. None if the data never give any ratio but 1."""
+    low, high = calibration.held(np.quantile(unbounded, [0.025, 0.975])).tolist()
+    if high - low < LEAST_WIDTH:
+        # The ratio is held at a bound, and what is uncertain is where that bound lies.
+        limits = np.quantile(np.clip(unbounded, *replicate_bounds()), [0.025, 0.975]).tolist()
+        low, high = min(low, limits[0]), max(high, limits[1])
+    return (low, high) if high - low >= LEAST_WIDTH else None
 
 
 def _logistic(scores: np.ndarray, same: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Measures of a system's scores and likelihood ratios.
 
-``same`` is a boolean array that marks same-speaker trials. The two classes always weigh the same in total;
-``weights`` weighs trials within a class.
+``same`` marks same-speaker trials, by booleans or by 1 and 0. Lists serve as well as arrays. The two classes always
+weigh the same in total; ``weights`` weighs trials within a class.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lava_fvc.errors import InputError
 
@@ -16,33 +17,98 @@ MAX_LOG10_LR = 308.0  # Ratios of 0 and infinity count as the smallest and large
 _LN10 = np.log(10)
 
 
-def cllr(log10_lr: np.ndarray, same: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """The log-likelihood-ratio cost in bits: 0 is perfect, and 1 is what a ratio of 1 for every trial costs."""
-    return float(balanced(same, weights) @ trial_costs(log10_lr, same))
+def cllr(log10_lr: ArrayLike, same: ArrayLike, weights: ArrayLike | None = None) -> float:
+    """The log-likelihood-ratio cost in bits: 0 is perfect, and 1 is what a ratio of 1 for every trial costs.
+
+    Example:
+        >>> cllr([0, 0, 0], [1, 0, 0])
+        1.0
+    """
+    values, labels = checked_trials(log10_lr, same)
+    return float(balanced(labels, checked_weights(weights, labels)) @ trial_costs(values, labels))
 
 
-def cllr_min(scores: np.ndarray, same: np.ndarray) -> float:
-    """Cllr after the best monotonic calibration."""
-    return Ranking(scores, same).curve().cllr_min
+def cllr_min(scores: ArrayLike, same: ArrayLike) -> float:
+    """Cllr after the best monotonic calibration.
+
+    Example:
+        >>> cllr_min([4, 2, 3, 1], [1, 1, 0, 0])
+        0.5
+    """
+    return SortedTrials(scores, same).curve().cllr_min
 
 
-def eer(scores: np.ndarray, same: np.ndarray) -> float:
-    """The equal error rate, on the convex hull of the ROC curve."""
-    return Ranking(scores, same).curve().eer
+def eer(scores: ArrayLike, same: ArrayLike) -> float:
+    """The equal error rate, on the convex hull of the ROC curve.
+
+    Example:
+        >>> eer([4, 2, 3, 1], [1, 1, 0, 0])
+        0.25
+    """
+    return SortedTrials(scores, same).curve().eer
 
 
-def auc(scores: np.ndarray, same: np.ndarray) -> float:
-    """The area under the ROC curve. Ties count half."""
-    return Ranking(scores, same).curve().auc
+def auc(scores: ArrayLike, same: ArrayLike) -> float:
+    """The area under the ROC curve. Ties count half.
+
+    Example:
+        >>> auc([4, 2, 3, 1], [1, 1, 0, 0])
+        0.75
+    """
+    return SortedTrials(scores, same).curve().auc
 
 
-def ece(log10_lr: np.ndarray, same: np.ndarray, prior_log10_odds: np.ndarray) -> np.ndarray:
-    """The empirical cross-entropy in bits at each of the prior odds."""
-    share, entropies = 2 * balanced(same), []
-    for odds in prior_log10_odds:
+def ece(log10_lr: ArrayLike, same: ArrayLike, prior_log10_odds: ArrayLike) -> np.ndarray:
+    """The empirical cross-entropy in bits at each of the prior odds.
+
+    Example:
+        >>> ece([0, 0], [1, 0], [0, 1]).round(2).tolist()
+        [1.0, 0.44]
+    """
+    values, labels = checked_trials(log10_lr, same)
+    share, entropies = 2 * balanced(labels), []
+    for odds in _numbers("prior odds", prior_log10_odds).clip(-MAX_LOG10_LR, MAX_LOG10_LR):
         prior = 1 / (1 + 10.0**-odds)
-        entropies.append((share * np.where(same, prior, 1 - prior)) @ trial_costs(log10_lr + odds, same))
+        entropies.append((share * np.where(labels, prior, 1 - prior)) @ trial_costs(values + odds, labels))
     return np.array(entropies)
+
+
+def checked_trials(values: ArrayLike, same: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """A number and a boolean for each trial, among which both kinds occur."""
+    numbers, labels = _numbers("scores or ratios", values), _booleans("labels", same)
+    if len(numbers) != len(labels):
+        raise InputError(f"There are {len(numbers)} scores or ratios, and {len(labels)} labels.")
+    balanced(labels)
+    return numbers, labels
+
+
+def checked_weights(weights: ArrayLike | None, same: np.ndarray) -> np.ndarray:
+    values = np.ones(len(same)) if weights is None else _numbers("weights", weights)
+    if len(values) != len(same) or not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError("Each trial needs one weight, which is finite and not negative.")
+    balanced(same, values)
+    return values
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        array = np.atleast_1d(values)
+    except ValueError:  # Rows of different lengths.
+        array = np.empty((0, 0))
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} must be a flat list or array of numbers.")
+    if np.isnan(array).any():
+        raise InputError(f"One of the {name} is not a number. Leave out the trials that have none.")
+    return array.astype(float, copy=False)
+
+
+def _booleans(name: str, values: ArrayLike) -> np.ndarray:
+    if isinstance(values, np.ndarray) and values.dtype == bool and values.ndim == 1:
+        return values
+    numbers = _numbers(name, values)
+    if not ((numbers == 0) | (numbers == 1)).all():
+        raise InputError(f"The {name} must be True or 1 for the same speaker, and False or 0 for different ones.")
+    return numbers == 1
 
 
 def trial_costs(log10_lr: np.ndarray, same: np.ndarray) -> np.ndarray:
@@ -69,9 +135,18 @@ class Confusion:
     true_negative: float
 
     @classmethod
-    def of(cls, decided_same: np.ndarray, same: np.ndarray, weights: np.ndarray | None = None) -> Confusion:
-        shares = np.bincount(2 * same + decided_same, balanced(same, weights), minlength=4)
-        return cls(*shares[::-1].tolist())
+    def of(cls, decided_same: ArrayLike, same: ArrayLike, weights: ArrayLike | None = None) -> Confusion:
+        decided, labels = _booleans("decisions", decided_same), _booleans("labels", same)
+        if len(decided) != len(labels):
+            raise InputError(f"There are {len(decided)} decisions, and {len(labels)} labels.")
+        return cls.from_shares(decided, labels, balanced(labels, checked_weights(weights, labels)))
+
+    @classmethod
+    def from_shares(cls, decided_same: np.ndarray, same: np.ndarray, shares: np.ndarray) -> Confusion:
+        (true_negative, false_positive), (false_negative, true_positive) = (
+            np.bincount(2 * same + decided_same, shares, minlength=4).reshape(2, 2).tolist()
+        )
+        return cls(true_positive, false_negative, false_positive, true_negative)
 
     @property
     def accuracy(self) -> float:
@@ -90,13 +165,12 @@ class Confusion:
         return hits / (hits + beta**2 * self.false_negative + self.false_positive)
 
 
-class Ranking:
+class SortedTrials:
     """Trials sorted once, so that a bootstrap can weigh them many times."""
 
-    def __init__(self, scores: np.ndarray, same: np.ndarray) -> None:
-        if np.isnan(scores).any():
-            raise InputError("A score is not a number.")
-        distinct, tie = np.unique(scores, return_inverse=True)
+    def __init__(self, scores: ArrayLike, labels: ArrayLike) -> None:
+        values, same = checked_trials(scores, labels)
+        distinct, tie = np.unique(values, return_inverse=True)
         # Neighbouring scores of one class are a single step of the curve.
         classes = (np.bincount(tie, same) > 0) + 2 * (np.bincount(tie, ~same) > 0)
         starts = np.r_[True, (classes[1:] != classes[:-1]) | (classes[1:] == 3)][: len(distinct)]
@@ -145,7 +219,7 @@ class Curve:
         return float(abs((shares * np.log2(posterior)).sum()) / 2)
 
     def posterior(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pool adjacent violators: the posterior at each step that has weight, and where each pool starts."""
+        """Pool adjacent violators: the posterior at each step that has weight, and where each block starts."""
         from scipy.optimize import isotonic_regression
 
         total = self.same + self.different

@@ -1,4 +1,4 @@
-"""From two voiceprints to a score: a cosine in a whitened space, normalised against a stored cohort."""
+"""From two voiceprints to a score: a cosine after WCCN, with adaptive symmetric normalisation (AS-norm)."""
 
 from __future__ import annotations
 
@@ -19,12 +19,15 @@ class Prepared:
     mean: np.ndarray
     deviation: np.ndarray
 
+    def __getitem__(self, index: np.ndarray) -> Prepared:
+        return Prepared(self.vectors[index], self.mean[index], self.deviation[index])
+
     def single(self) -> Prepared:
         """In single precision, which is enough for ranking."""
         return Prepared(self.vectors.astype(np.float32), self.mean, self.deviation)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scorer:
     """A model's back end. A score depends on its two voiceprints and on this, never on other trials.
 
@@ -34,12 +37,13 @@ class Scorer:
         sizes: The length of each part.
         weights: Each part's share in the cosine.
         mean: The mean of the cohort's voiceprints, with each part at unit length.
-        whitening: Shrinks the directions in which one speaker's recordings vary. It is block-diagonal.
+        whitening: Within-class covariance normalisation (WCCN), which shrinks the directions in which one speaker's
+            recordings vary. It is block-diagonal.
         cohort: Training voices in the whitened space, at any length.
-        nearest: How many of them normalise a score.
-        gate: Weights and then a bias, for the log odds that a voiceprint is of a narrow channel, such as a telephone.
-        widening: Predicts from such a voiceprint, whitened, where a wide channel would have put that voice. The
-            voiceprint moves halfway there. Models may lack this and ``gate``.
+        nearest: How many of them normalise a score. Without a cohort, the score is the cosine.
+        gate: Only in models of format 2. Weights and then a bias, for the log odds that a voiceprint is of a narrow
+            channel, such as a telephone.
+        widening: With ``gate``, moves such a voiceprint halfway to where a wide channel would have put that voice.
     """
 
     sizes: list[int]
@@ -57,13 +61,7 @@ class Scorer:
 
     def prepare(self, voiceprints: np.ndarray, centre: np.ndarray | None = None) -> Prepared:
         """``centre`` takes the place of ``mean``, to adapt scoring to a recording condition."""
-        vectors = self.whitened(voiceprints, centre)
-        nearest, (mean, deviation) = min(self.nearest, len(self.cohort)), np.empty((2, len(vectors)))
-        for start in range(0, len(vectors), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            top = np.partition(vectors[part] @ self._cohort.T, -nearest, axis=1)[:, -nearest:]
-            mean[part], deviation[part] = top.mean(axis=1), top.std(axis=1) + 1e-6
-        return Prepared(vectors, mean, deviation)
+        return normalised(self.whitened(voiceprints, centre), self.unit_cohort, self.nearest)
 
     def whitened(self, voiceprints: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """The unit vectors whose cosines are scored."""
@@ -75,6 +73,10 @@ class Scorer:
             return vectors
         narrow = 0.5 + 0.5 * np.tanh((directions @ self.gate[:-1] + self.gate[-1]) / 2)
         return unit(vectors + narrow[:, None] * unit(vectors @ self._widening))
+
+    def whitened_part(self, values: np.ndarray, index: int) -> np.ndarray:
+        """One part of a voiceprint, centred and whitened."""
+        return (unit(values) - self.mean[self._parts[index]]) @ self._blocks[index]
 
     @cached_property
     def _widening(self) -> np.ndarray:
@@ -89,8 +91,23 @@ class Scorer:
         return [self.whitening[part, part].astype(float) for part in self._parts]
 
     @cached_property
-    def _cohort(self) -> np.ndarray:
+    def unit_cohort(self) -> np.ndarray:
         return unit(self.cohort)
+
+
+def cosine_scorer(size: int) -> Scorer:
+    """For a model that comes with no back end."""
+    return Scorer([size], [1.0], np.zeros(size), np.eye(size), np.empty((0, size)), 0)
+
+
+def normalised(vectors: np.ndarray, cohort: np.ndarray, nearest: int) -> Prepared:
+    """Unit vectors with the statistics of their cosines with the ``nearest`` in a cohort, as AS-norm needs them."""
+    nearest, mean, deviation = min(nearest, len(cohort)), np.zeros(len(vectors)), np.ones(len(vectors))
+    for start in range(0, len(vectors) if nearest > 1 else 0, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        top = np.partition(vectors[part] @ cohort.T, -nearest, axis=1)[:, -nearest:]
+        mean[part], deviation[part] = top.mean(axis=1), top.std(axis=1) + 1e-6
+    return Prepared(vectors, mean, deviation)
 
 
 def score_pairs(known: Prepared, questioned: Prepared, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -102,6 +119,18 @@ def score_pairs(known: Prepared, questioned: Prepared, first: np.ndarray, second
         for start in range(0, len(first), _CHUNK):
             part = slice(start, start + _CHUNK)
             cosine[part] = np.einsum("ij,ij->i", known.vectors[first[part]], questioned.vectors[second[part]])
+    return _normalise(cosine, known, questioned, first, second)
+
+
+def score_matrix(rows: Prepared, columns: Prepared) -> np.ndarray:
+    """The score of each of ``rows`` against each of ``columns``."""
+    first, second = np.ogrid[: len(rows.vectors), : len(columns.vectors)]
+    return _normalise(rows.vectors @ columns.vectors.T, rows, columns, first, second)
+
+
+def _normalise(
+    cosine: np.ndarray, known: Prepared, questioned: Prepared, first: np.ndarray, second: np.ndarray
+) -> np.ndarray:
     one = (cosine - known.mean[first]) / known.deviation[first]
     other = (cosine - questioned.mean[second]) / questioned.deviation[second]
     return np.round((one + other) / 2, _DECIMALS)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from lava_fvc.errors import InputError
 MAX_TRIALS = 20_000_000
 MIN_SPEAKERS = 6
 MIN_REPEAT_SPEAKERS = 4
+SEXES = ("", "F", "M")
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Integer labels of recordings. Occasions are numbered within a speaker; sex 0 is unknown."""
+    """Integer labels of recordings. Occasions are numbered within a speaker, and ``sex`` indexes ``SEXES``."""
 
     speaker: np.ndarray
     occasion: np.ndarray
@@ -28,14 +30,24 @@ class Labels:
     def __getitem__(self, index: np.ndarray) -> Labels:
         return Labels(self.speaker[index], self.occasion[index], self.sex[index])
 
+    def of_sex(self, trials: Trials, sex: str | None) -> Trials:
+        """The trials that involve nobody of the other sex."""
+        if sex is None:
+            return trials
+        others = self.speaker[(self.sex != 0) & (self.sex != SEXES.index(sex))]
+        return trials[~(np.isin(trials.known_speaker, others) | np.isin(trials.questioned_speaker, others))]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Trials:
     """Scored trials, with the speaker of each side as a non-negative integer."""
 
     scores: np.ndarray
     known_speaker: np.ndarray
     questioned_speaker: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"Trials({self.same.sum()} same-speaker, {(~self.same).sum()} different-speaker)"
 
     @cached_property
     def same(self) -> np.ndarray:
@@ -86,6 +98,19 @@ def speaker_groups(speakers: np.ndarray, most: int) -> np.ndarray:
     table = np.zeros(speakers.max() + 1, np.int64)
     table[speakers] = np.arange(len(speakers)) % most
     return table
+
+
+def folds(
+    known_speaker: np.ndarray, questioned_speaker: np.ndarray, most: int
+) -> Iterator[tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]:
+    """For each two groups of speakers: the trials between them, and a test for speakers who are in neither."""
+    speakers = np.union1d(known_speaker, questioned_speaker)
+    group = speaker_groups(speakers, most)
+    low, high = np.sort([group[known_speaker], group[questioned_speaker]], axis=0)
+    fold = low * most + high
+    for number in np.unique(fold):
+        members = speakers[np.isin(group[speakers], divmod(number, most))]
+        yield np.flatnonzero(fold == number), partial(np.isin, test_elements=members, invert=True)
 
 
 def bootstrap_weights(trials: Trials, rng: np.random.Generator) -> np.ndarray:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lava_fvc.evidence.calibration import REPLICATES, Calibrator
-from lava_fvc.evidence.metrics import Confusion, Ranking, balanced, trial_costs
+from lava_fvc.evidence.metrics import Confusion, SortedTrials, balanced, trial_costs
 from lava_fvc.evidence.trials import Trials, bootstrap_weights
 
 _BOOTSTRAP_BUDGET = 200_000_000  # Trials times replicates.
+_CENTRAL = (0.025, 0.975)
+_BEST_AT_ONE = ("auc", "accuracy", "precision", "recall", "f1", "f2")
 MEASURE_NAMES = {
     "eer": "Equal error rate",
     "cllr": "Cllr",
     "cllr_min": "Cllr_min",
     "misleading_same": "Same-speaker trials with LR < 1",
     "misleading_different": "Different-speaker trials with LR > 1",
+    "different_above_10": "Different-speaker trials with LR > 10",
     "different_above_100": "Different-speaker trials with LR > 100",
     "auc": "Area under the ROC curve",
     "accuracy": "Accuracy",
@@ -28,7 +32,15 @@ MEASURE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+class SpeakerResult(NamedTuple):
+    """The mean log10 LR of one speaker's trials of each kind, if they have any."""
+
+    name: str
+    same: float | None
+    different: float | None
+
+
+@dataclass(frozen=True, repr=False)
 class Validation:
     """How a system did on a set of trials. Each of ``MEASURE_NAMES`` is also an attribute.
 
@@ -37,6 +49,9 @@ class Validation:
         threshold: The log10 LR above which the screening decision is 1.
         measures: ``eer``, ``auc`` and ``cllr_min`` describe the scores, and the rest the ratios.
         intervals: The central 95% of each measure, over a bootstrap of speakers.
+        replicates: The measures in each resampling of that bootstrap.
+        speaker_names: By the numbers in ``trials``, where they are known.
+        systems: Where several models were fused, each one's own validation on the same trials.
     """
 
     trials: Trials
@@ -45,29 +60,49 @@ class Validation:
     measures: dict[str, float]
     intervals: dict[str, tuple[float, float]]
     confusion: Confusion
+    replicates: np.ndarray
     notes: tuple[str, ...] = ()
+    speaker_names: tuple[str, ...] = ()
+    systems: dict[str, Validation] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Validation(eer={self.eer:.4f}, cllr={self.cllr:.3f}, {self.trials})"
 
     def __getattr__(self, name: str) -> float:
         if name not in MEASURE_NAMES:
             raise AttributeError(name)
         return self.measures[name]
 
-    @property
-    def summary(self) -> str:
-        same = int(self.trials.same.sum())
-        different, speakers = len(self.log10_lr) - same, len(self.trials.speakers)
-        return f"{same:,} same-speaker and {different:,} different-speaker trials among {speakers} speakers"
+    def less(self, other: Validation) -> dict[str, tuple[float, float, float]]:
+        """This EER and Cllr less another system's on the same trials, each with its paired 95% interval."""
+        low, high = np.quantile(self.replicates - other.replicates, _CENTRAL, axis=0).tolist()
+        return {
+            name: (self.measures[name] - other.measures[name], low[index], high[index])
+            for index, name in enumerate(MEASURE_NAMES)
+            if name in ("eer", "cllr")
+        }
 
-    def rows(self) -> list[list[str]]:
-        """The measures as a table, header first."""
-        rows = [["Measure", "Value", "95% interval"]]
-        for name, title in MEASURE_NAMES.items():
-            shown = ("{:.3f}" if name in ("cllr", "cllr_min", "auc") else "{:.2%}").format
-            rows.append([title, shown(self.measures[name]), " to ".join(map(shown, self.intervals[name]))])
-        return rows
+    @property
+    def differences(self) -> dict[str, dict[str, tuple[float, float, float]]]:
+        """``less`` for the fusion against each system, and for each two systems."""
+        named = {"fused": self, **self.systems} if self.systems else {}
+        return {f"{a} less {b}": named[a].less(named[b]) for a, b in combinations(named, 2)}
+
+    def by_speaker(self) -> list[SpeakerResult]:
+        trials, size = self.trials, self.trials.speakers[-1] + 1
+
+        def means(members: np.ndarray) -> list[float | None]:
+            speakers = np.r_[trials.known_speaker[members], trials.questioned_speaker[members]]
+            totals, counts = (np.bincount(speakers, each, size) for each in (np.tile(self.log10_lr[members], 2), None))
+            return [float(total / count) if count else None for total, count in zip(totals, counts, strict=True)]
+
+        same, different = means(trials.same), means(~trials.same)
+        names = self.speaker_names or [f"speaker {number + 1}" for number in range(size)]
+        return [SpeakerResult(names[number], same[number], different[number]) for number in trials.speakers]
 
     def to_dict(self) -> dict[str, Any]:
         same = int(self.trials.same.sum())
+        systems = {name: each.measures | {"intervals": each.intervals} for name, each in self.systems.items()}
         return {
             **self.measures,
             "confusion": asdict(self.confusion),
@@ -77,38 +112,61 @@ class Validation:
             "same_speaker_trials": same,
             "different_speaker_trials": len(self.log10_lr) - same,
             "notes": self.notes,
+            **({"systems": systems, "differences": self.differences} if systems else {}),
         }
 
 
 def validate_trials(trials: Trials, *, log10_lr: np.ndarray | None = None, threshold: float = 0.0) -> Validation:
     """Measure ``trials``. Without ``log10_lr``, their ratios come from cross-validated calibration."""
     log10_lr = Calibrator(trials).cross_validated() if log10_lr is None else log10_lr
-    same, ranking, costs = (trials.same, Ranking(trials.scores, trials.same), trial_costs(log10_lr, trials.same))
+    same, by_score, costs = trials.same, SortedTrials(trials.scores, trials.same), trial_costs(log10_lr, trials.same)
     decided = log10_lr > threshold
-    rare = [np.flatnonzero(m) for m in (same & (log10_lr < 0), ~same & (log10_lr > 0), ~same & (log10_lr > 2))]
+    rare = {
+        "misleading_same": np.flatnonzero(same & (log10_lr < 0)),
+        "misleading_different": np.flatnonzero(~same & (log10_lr > 0)),
+        "different_above_10": np.flatnonzero(~same & (log10_lr > 1)),
+        "different_above_100": np.flatnonzero(~same & (log10_lr > 2)),
+    }
 
-    def measure(weights: np.ndarray | None) -> list[float]:
-        curve, confusion = ranking.curve(weights), Confusion.of(decided, same, weights)
-        shares = balanced(same, weights)
-        return [
-            curve.eer,
-            float(shares @ costs),
-            curve.cllr_min,
-            *(2 * float(shares[members].sum()) for members in rare),
-            curve.auc,
-            confusion.accuracy,
-            confusion.precision,
-            confusion.recall,
-            confusion.f_score(1),
-            confusion.f_score(2),
-        ]
+    def measure(weights: np.ndarray | None) -> dict[str, float]:
+        curve, shares = by_score.curve(weights), balanced(same, weights)
+        confusion = Confusion.from_shares(decided, same, shares)
+        values = {"eer": curve.eer, "cllr": float(shares @ costs), "cllr_min": curve.cllr_min, "auc": curve.auc}
+        values |= {name: 2 * float(shares[members].sum()) for name, members in rare.items()}
+        values |= {name: getattr(confusion, name) for name in ("accuracy", "precision", "recall")}
+        values |= {"f1": confusion.f_score(1), "f2": confusion.f_score(2)}
+        return {name: values[name] for name in MEASURE_NAMES}
 
+    # The seed is fixed, so that systems with the same trials get the same resamplings.
     rng, replicates = np.random.default_rng(0), []
     for _ in range(int(np.clip(_BOOTSTRAP_BUDGET // len(same), 40, REPLICATES))):
         weights = bootstrap_weights(trials, rng)
         if weights[same].any() and weights[~same].any():
-            replicates.append(measure(weights))
-    limits = np.quantile(replicates, [0.025, 0.975], axis=0).T.tolist()
-    intervals = {name: (low, high) for name, (low, high) in zip(MEASURE_NAMES, limits, strict=True)}
-    measures = dict(zip(MEASURE_NAMES, measure(None), strict=True))
-    return Validation(trials, log10_lr, threshold, measures, intervals, Confusion.of(decided, same))
+            replicates.append(list(measure(weights).values()))
+    limits = zip(MEASURE_NAMES, np.quantile(replicates, _CENTRAL, axis=0).T.tolist(), strict=True)
+    intervals = {name: _widened(name, low, high, trials) for name, (low, high) in limits}
+    confusion = Confusion.of(decided, same)
+    return Validation(trials, log10_lr, threshold, measure(None), intervals, confusion, np.array(replicates))
+
+
+def with_systems(fusion: Validation, systems: dict[str, Trials]) -> Validation:
+    """A fusion's validation, with that of each of its systems on the same trials."""
+    own = {name: validate_trials(trials, threshold=fusion.threshold) for name, trials in systems.items()}
+    return replace(fusion, systems=own)
+
+
+def _widened(name: str, low: float, high: float, trials: Trials) -> tuple[float, float]:
+    """A bootstrap cannot show an error that never occurred. The rule of three says how often it still might."""
+    if high - low > 1e-9:
+        return low, high
+    if "different" in name:
+        pairs = np.sort([trials.known_speaker[~trials.same], trials.questioned_speaker[~trials.same]], axis=0)
+        chances = len(np.unique(pairs[0].astype(np.int64) * (pairs.max() + 1) + pairs[1]))
+    else:
+        chances = len(np.unique(trials.known_speaker[trials.same]))
+    unseen = 1 - 0.05 ** (1 / chances)
+    return (
+        (max(low - unseen, 0.0), high)
+        if (name in _BEST_AT_ONE and low > 0) or high >= 1
+        else (low, min(high + unseen, 1.0))
+    )

@@ -1,4 +1,4 @@
-"""Verbal equivalents of likelihood ratios."""
+"""Likelihood ratios in words."""
 
 from __future__ import annotations
 
@@ -37,3 +37,34 @@ class Scale(Settings, frozen=True):
 
 def load_scale(path: files.PathLike | Scale | None = None) -> Scale:
     return path if isinstance(path, Scale) else read_toml(path or DATA / "verbal-scale.toml", Scale)
+
+
+def ratio_text(log10_lr: float) -> str:
+    """A ratio to two significant figures, such as ``240``, ``1`` or ``1/31``."""
+    size = _rounded(abs(log10_lr))
+    return f"1/{size}" if log10_lr < 0 and size != "1" else size
+
+
+def meaning(log10_lr: float | None, no_ratio: str | None) -> str:
+    """A ratio in a sentence that a court can read."""
+    if log10_lr is None:
+        return f"No likelihood ratio can be given: {no_ratio}."
+    size = _rounded(abs(log10_lr))
+    if size == "1":
+        return (
+            "The evidence is about as probable if the speakers are the same person "
+            "as if they are different people from the reference population."
+        )
+    if log10_lr > 0:
+        return (
+            f"The evidence is about {size} times as probable if the speakers are the same person "
+            "as if they are different people from the reference population."
+        )
+    return (
+        f"The evidence is about {size} times as probable if the speakers are different people from the reference "
+        "population as if they are the same person."
+    )
+
+
+def _rounded(log10_lr: float) -> str:
+    return f"{float(f'{10**log10_lr:.2g}'):,.10g}"

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lava_fvc.audio.filterbank import FrontEnd, filters
-from lava_fvc.network.description import Layer, Network
+from lava_fvc.hardware.mapping import detector_names
+from lava_fvc.network.description import Lateral, Layer, Network, RateLayer
+from lava_fvc.network.detector import INPUTS, DetectorInput, load_detector
 from lava_fvc.network.simulation import Simulation
+from lava_fvc.network.state import LayerState
 
 
 @dataclass
@@ -18,7 +20,8 @@ class Counts:
 
     A synaptic operation is one non-zero input meeting one non-zero weight: an accumulate if the input is
     binary, and a multiply-accumulate if it is graded. An STDP update is one synapse changing at one step.
-    ``dense_ops`` is what the stage would do if it skipped no zero.
+    ``dense_ops`` is what the stage would do if it skipped no zero, and ``peak_input`` the largest synaptic input
+    that any of its neurons met.
     """
 
     name: str
@@ -31,6 +34,7 @@ class Counts:
     neuron_updates: int = 0
     stdp_updates: int = 0
     dense_ops: int = 0
+    peak_input: int = 0
 
     @property
     def synops(self) -> int:
@@ -41,38 +45,74 @@ class Counts:
         return 1 - self.spikes / self.neuron_updates if self.neuron_updates else None
 
 
-def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
-    """Run one recording. The result has the encoder, each layer, each lateral layer and each plastic one."""
-    stages = [Counts(name, size) for name, size in zip(network.names, network.sizes, strict=True)]
-    for stage, layer in zip(stages[1:], network.layers, strict=True):
-        weight_bytes, state_bytes = (1, 8) if isinstance(layer, Layer) else (4, 4)
-        stage.footprint_bytes = layer.weights.size * weight_bytes + layer.neurons * state_bytes
-        stage.connection_sparsity = float((layer.weights == 0).mean())
-    shapes = [each.projection.change_shape for each in network.plastic]
-    plastic = [
-        Counts(name, footprint_bytes=4 * a * b) for name, (a, b) in zip(network.plastic_names, shapes, strict=True)
-    ]
-    synapses = [sum(a * b for a, b in each.pairs(network.sizes)) for each in network.lateral]
-    lateral = [Counts(name, footprint_bytes=4 * n) for name, n in zip(network.lateral_names, synapses, strict=True)]
-    fan_outs = [np.count_nonzero(layer.weights, axis=(0, 2)) for layer in network.layers]
-    simulation, earlier = Simulation(network), [np.zeros(each.rule.delay, np.int64) for each in network.plastic]
-    for block in frames:
-        spikes = simulation.advance(block).spikes
-        for stage, own in zip(stages, spikes, strict=True):
+class _LayerCounter:
+    """Counts an encoder and the chain of layers behind it."""
+
+    def __init__(self, names: list[str], inputs: int, layers: Sequence[Layer | RateLayer]) -> None:
+        self._layers = layers
+        self.stages = [Counts(names[0], inputs), *map(Counts, names[1:], (layer.neurons for layer in layers))]
+        self._fan_outs = [np.count_nonzero(layer.weights, axis=(0, 2)) for layer in layers]
+        self._pasts = [np.zeros((max(layer.delays), layer.inputs), np.float32) for layer in layers]
+        for stage, layer in zip(self.stages[1:], layers, strict=True):
+            weight_bytes, state_bytes = (1, 8) if isinstance(layer, Layer) else (4, 4)
+            stage.footprint_bytes = layer.weights.size * weight_bytes + layer.neurons * state_bytes
+            stage.connection_sparsity = float((layer.weights == 0).mean())
+
+    def add(self, spikes: list[np.ndarray]) -> None:
+        for stage, own in zip(self.stages, spikes, strict=True):
             stage.spikes += int(np.count_nonzero(own))
             stage.neuron_updates += own.size
-        for stage, layer, fan_out, inputs in zip(stages[1:], network.layers, fan_outs, spikes, strict=False):
-            operations = int(np.count_nonzero(inputs, axis=0) @ fan_out)
+        for index, (stage, layer, inputs) in enumerate(zip(self.stages[1:], self._layers, spikes, strict=False)):
+            operations = int(np.count_nonzero(inputs, axis=0) @ self._fan_outs[index])
             if isinstance(layer, Layer) and not layer.graded:
                 stage.accumulates += operations
             else:
                 stage.multiply_accumulates += operations
-            stage.dense_ops += len(block) * layer.weights.size
-        for stage, each, size in zip(lateral, network.lateral, synapses, strict=True):
-            firing = [np.count_nonzero(own, axis=1) for own in spikes]
-            stage.stdp_updates += sum(int(a @ b) for a, b in each.pairs(firing))
-            # A conventional network would go into the basis first, where that is less work.
-            stage.dense_ops += len(block) * min(size, each.neurons * each.rank + len(each.weights))
+            stage.dense_ops += len(inputs) * layer.weights.size
+            if isinstance(layer, Layer):
+                past, depth = np.concatenate([self._pasts[index], inputs]), max(layer.delays)
+                taps = zip(layer.delays, layer.weights.astype(np.float32), strict=True)
+                arriving = sum(
+                    np.floor(past[depth - delay : -delay] @ each * 2.0**layer.weight_exp) for delay, each in taps
+                )
+                stage.peak_input = max(stage.peak_input, int(np.abs(arriving).max(initial=0)))
+                self._pasts[index] = past[len(inputs) :]
+
+
+def count_detector(power: Iterable[np.ndarray]) -> list[Counts]:
+    """Run the detector on blocks of band power. The result has its encoder and each layer."""
+    layers = load_detector().layers
+    counter, encode, states = (
+        _LayerCounter(detector_names(), INPUTS, layers),
+        DetectorInput(),
+        list(map(LayerState, layers)),
+    )
+    for block in power:
+        spikes = [encode(block)]
+        for state in states:
+            spikes.append(state(spikes[-1]))
+        counter.add(spikes)
+    return counter.stages
+
+
+def count(network: Network, frames: Iterable[np.ndarray], *, chip_plasticity: bool = False) -> list[Counts]:
+    """Run one recording. The result has the encoder, each layer, each lateral layer and each plastic one.
+
+    Lateral synapses are counted as they are run: on a chip one for each pair of neurons, and on the host by way of
+    the readout's basis.
+    """
+    counter = _LayerCounter(network.names, network.sizes[0], network.layers)
+    shapes = [each.projection.change_shape for each in network.plastic]
+    plastic = [
+        Counts(name, footprint_bytes=4 * a * b) for name, (a, b) in zip(network.plastic_names, shapes, strict=True)
+    ]
+    lateral = [Counts(name) for name in network.lateral_names]
+    simulation, earlier = Simulation(network), [np.zeros(each.rule.delay, np.int64) for each in network.plastic]
+    for block in frames:
+        spikes = simulation.advance(block).spikes
+        counter.add(spikes)
+        for stage, each in zip(lateral, network.lateral, strict=True):
+            _add_lateral(stage, each, network, spikes, on_chip=chip_plasticity and network.chip_can_learn(each))
         fired = np.count_nonzero(spikes[-1], axis=1)
         for index, (stage, (post, pre)) in enumerate(zip(plastic, shapes, strict=True)):
             rule = network.plastic[index].rule
@@ -82,19 +122,21 @@ def count(network: Network, frames: Iterable[np.ndarray]) -> list[Counts]:
             stage.stdp_updates += int(fired @ active[: len(block)] if rule.coincidence_only else fired.sum() * pre)
             stage.stdp_updates += int(active[rule.delay :].sum() * post) if rule.depression else 0
             stage.dense_ops += len(block) * post * pre
-    return stages + lateral + plastic
+    return counter.stages + lateral + plastic
 
 
-def filter_bank_ops_per_s(front_end: FrontEnd) -> float:
-    """Multiply-adds for the window, a real FFT (n log2 n), the squares and the mel filters. From sizes, not counted."""
-    size = front_end.window
-    return float(size * (2 + np.log2(size)) + np.count_nonzero(filters(front_end))) / front_end.step_s
-
-
-def readout_ops(network: Network) -> int:
-    """Multiply-adds per recording, from whole weight changes to the voiceprint. From sizes, not counted."""
-    lateral = (
-        each.neurons * each.rank * (each.neurons + each.rank) + each.doublings * each.rank**3 + each.weights.size
-        for each in network.lateral
-    )
-    return sum(lateral) + sum(each.projection.weights.size for each in network.plastic)
+def _add_lateral(stage: Counts, layer: Lateral, network: Network, spikes: list[np.ndarray], *, on_chip: bool) -> None:
+    firing, steps, triangle = [np.count_nonzero(own, axis=1) for own in spikes], len(spikes[0]), len(layer.weights)
+    stage.dense_ops += steps * (layer.basis.size + triangle)
+    if on_chip:
+        stage.stdp_updates += sum(int(a @ b) for a, b in layer.pairs(firing))
+        stage.footprint_bytes = sum(a * b for a, b in layer.pairs(network.sizes))
+        return
+    stage.footprint_bytes = layer.basis.size + 8 * triangle
+    stage.multiply_accumulates += steps * triangle
+    for population in layer.among:
+        operations = int(firing[population].sum()) * layer.rank * (2 if layer.echo else 1)
+        if network.spiking and not (population == 0 and network.encoder.graded):
+            stage.accumulates += operations
+        else:
+            stage.multiply_accumulates += operations

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lava_fvc.hardware.profiles import Profile
-from lava_fvc.network.description import Lateral, Layer, Network, Plasticity
+from lava_fvc.network.description import Lateral, Layer, Network, Plasticity, RateLayer
+from lava_fvc.network.detector import load_detector
+from lava_fvc.network.kernels import UNITY
+
+ALWAYS_ON_HOST = {
+    "filter bank": "it works on audio",
+    "quality measures": "they work on audio",
+    "detector encoder": "it works on band levels",
+    "encoder": "it works on band levels",
+    "readout": "it divides, once per recording",
+    "scorer": "it works on voiceprints",
+}
 
 
 @dataclass(frozen=True)
@@ -41,11 +52,13 @@ class Violation:
 
 @dataclass(frozen=True)
 class Mapping:
-    """``host`` gives the reason for each stage that stays off the chip."""
+    """``host`` gives the reason for each stage that stays off the chip, and ``read_by_host`` lists the populations
+    whose spikes its plastic synapses need."""
 
     cores: list[Core]
     host: dict[str, str]
     violations: list[Violation]
+    read_by_host: list[str]
 
     @property
     def fits(self) -> bool:
@@ -63,25 +76,31 @@ class _Stage:
     source: str
 
 
-def map_network(network: Network, profile: Profile) -> Mapping:
-    """Split each layer evenly over as few cores as the limits allow. Layers do not share cores."""
-    host = {
-        "filter bank": "it works on audio",
-        "encoder": "it works on band levels",
-        "readout": "it divides, once per recording",
-    }
-    names, sizes, stages, violations = network.names, network.sizes, list[_Stage](), list[Violation]()
-    for name, source, layer in zip(names[1:], names, network.layers, strict=False):
-        if not profile.is_chip:
-            host[name] = "the profile is a CPU"
-        elif not isinstance(layer, Layer):
-            violations.append(Violation(name, "neurons without spikes", 1, 0))
-        elif layer.graded and profile.features.graded_spike_bits < 8:
-            host[name] = "its input is graded, and the chip's spikes are binary"
-        else:
-            # Each tap is a connection of its own, with its own axons.
-            stages.append(_Stage(name, layer.neurons, layer.weights[..., 0].size, layer.weights[..., 0].size, source))
-            violations += _format_violations(name, layer, profile)
+def map_network(network: Network, profile: Profile, peak_inputs: dict[str, int] | None = None) -> Mapping:
+    """Split each layer evenly over as few cores as the limits allow. Layers do not share cores.
+
+    ``peak_inputs`` has the largest synaptic input that each layer met in a run, for the check of its width.
+    """
+    host = dict(ALWAYS_ON_HOST)
+    names, sizes, violations = network.names, network.sizes, list[Violation]()
+
+    def on_chip(names: list[str], layers: Sequence[Layer | RateLayer]) -> list[_Stage]:
+        stages = []
+        for name, source, layer in zip(names[1:], names, layers, strict=False):
+            if not profile.is_chip:
+                host[name] = "the profile is a CPU"
+            elif not isinstance(layer, Layer):
+                violations.append(Violation(name, "neurons without spikes", 1, 0))
+            elif layer.graded and profile.features.graded_spike_bits < 8:
+                host[name] = "its input is graded, and the chip's spikes are binary"
+            else:
+                # Each tap is a connection of its own, with its own axons.
+                fan_in = layer.weights[..., 0].size
+                stages.append(_Stage(name, layer.neurons, fan_in, fan_in, source))
+                violations.extend(_format_violations(name, layer, profile, (peak_inputs or {}).get(name, 0)))
+        return stages
+
+    stages = on_chip(names, network.layers)
     leaving = set[int]()
     for name, rule in network.rules.items():
         if profile.plasticity == "chip" and network.chip_can_learn(rule):
@@ -96,13 +115,29 @@ def map_network(network: Network, profile: Profile) -> Mapping:
             host[name] = (
                 "the profile places it there" if network.chip_can_learn(rule) else "8-bit synapses cannot hold it"
             )
-    cores = _place(stages, profile, violations)
+    limits, inputs, outputs = profile.limits, 0, 0
     if stages:
+        inputs = sizes[names.index(stages[0].source)]
         outputs = sum(sizes[population] for population in leaving if names[population] not in host)
-        violations += _over("network", "input channels", sizes[names.index(stages[0].source)], profile.limits.inputs)
-        violations += _over("network", "output channels", outputs, profile.limits.outputs)
-        violations += _over("network", "cores", len(cores), profile.limits.cores)
-    return Mapping(cores, host, violations)
+    cores = _place(stages, profile, violations)
+    violations += _over("network", "input channels", inputs, limits.inputs)
+    violations += _over("network", "output channels", outputs, limits.outputs)
+    violations += _over("network", "cores", len(cores), limits.cores)
+    if network.front_end.detector != "energy":
+        # The detector is a network apart, so it can stay on the host where the chip has no room for it.
+        own_names, before = detector_names(), len(violations)
+        own_cores = _place(on_chip(own_names, load_detector().layers), profile, violations)
+        has_room = len(violations) == before and not (limits.inputs or limits.outputs)
+        if has_room and not _over("network", "cores", len(cores + own_cores), limits.cores):
+            cores += own_cores
+        else:
+            host |= {name: host.get(name, "the chip cannot hold the detector too") for name in own_names}
+            del violations[before:]
+    return Mapping(cores, host, violations, [names[population] for population in sorted(leaving)])
+
+
+def detector_names() -> list[str]:
+    return ["detector encoder", *(f"detector {number + 1}" for number in range(len(load_detector().layers)))]
 
 
 def _learning_stages(name: str, rule: Plasticity | Lateral, network: Network) -> list[_Stage]:
@@ -144,19 +179,20 @@ def _place(stages: list[_Stage], profile: Profile, violations: list[Violation]) 
     return cores
 
 
-def _format_violations(name: str, layer: Layer, profile: Profile) -> Iterator[Violation]:
+def _format_violations(name: str, layer: Layer, profile: Profile, peak_input: int) -> Iterator[Violation]:
     formats = profile.formats
-    typical_input = 2 * 16 * layer.vth  # Sixteen thresholds either way.
+    halves = layer.weights >> 1
     for limit, needed, available in (
-        ("weight width in bits", _signed_bits(layer.weights >> 1), formats.weight_bits),
+        ("weight width in bits", _signed_bits(halves // max(np.gcd.reduce(halves, axis=None), 1)), formats.weight_bits),
         ("bias width in bits", _signed_bits(layer.bias_mant), formats.bias_bits),
         ("threshold width in bits", layer.vth.bit_length(), formats.threshold_bits),
         ("decay width in bits", max(layer.du, layer.dv).bit_length(), formats.decay_bits),
-        ("input width in bits", typical_input.bit_length(), formats.input_bits),
+        ("input width in bits", peak_input.bit_length() + 1, formats.input_bits),
         ("delay in steps", max(layer.delays), profile.limits.max_delay_steps),
     ):
         yield from _over(name, limit, needed, available)
-    if not profile.features.reset_to_zero:
+    # How a neuron resets does not matter if it keeps no voltage from one step to the next.
+    if not profile.features.reset_to_zero and layer.dv < UNITY - 1:
         yield Violation(name, "a reset to zero", 1, 0)
     if layer.winner_take_all:
         yield Violation(name, "winner-take-all", 1, 0)

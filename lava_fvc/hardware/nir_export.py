@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from lava_fvc.errors import InputError
@@ -15,15 +16,19 @@ if TYPE_CHECKING:
 
 DT_S = 1e-4  # snnTorch assumes this step.
 NOT_EXPRESSED = (
-    "The filter bank and the spike encoder: the graph's input is the encoder's spikes.",
-    "The plastic synapses and the readout: NIR has no learning rules. The graph's output is the last layer's spikes.",
+    "The filter bank, the detector and the spike encoder: the graph's input is the encoder's spikes.",
+    "The plastic synapses and the readouts: NIR has no learning rules. They lie beside the graph, in its metadata.",
     "Integer arithmetic: NIR is continuous, so truncation, wrapping and saturation are lost, and some spikes differ.",
-    f"The time step: one network step is written as {DT_S} s, whatever it lasts in audio.",
+    "The method of integration: the time constants assume forward Euler. With exponential decay, many spikes differ.",
+    f"The time step: one step of the network, which is 20 ms of audio by default, is written as {DT_S} s.",
 )
 
 
 def to_nir(network: Network) -> nir.NIRGraph:
-    """Each tap becomes a Delay and an Affine node, which feed their layer's CubaLIF. Thresholds are scaled to 1."""
+    """Each tap becomes a Delay and an Affine node, which feed their layer's CubaLIF. Thresholds are scaled to 1.
+
+    Each population has an Output, named after it as in ``layer1_spikes``. That of the last layer is ``output``.
+    """
     import nir
 
     nodes: dict[str, nir.NIRNode] = {"input": nir.Input(np.array([network.sizes[0]]))}
@@ -35,10 +40,11 @@ def to_nir(network: Network) -> nir.NIRGraph:
         du, dv = (layer.du + 1) / UNITY, layer.dv / UNITY
         # Loihi adds its bias to the voltage; as a constant input it is the same once the current has settled.
         bias = layer.bias / (layer.vth << STATE_SHIFT) * du
+        rounding = max(1 - 2.0 ** (layer.weight_exp + 1), 0) / 2 / layer.vth  # What each tap's floor takes on average.
         for tap, (delay, weights) in enumerate(zip(layer.delays, layer.weights, strict=True)):
             wait, synapses = f"{name}_delay{tap}", f"{name}_tap{tap}"
             nodes[wait] = nir.Delay(np.full(layer.inputs, delay * DT_S))
-            nodes[synapses] = nir.Affine(weights.T * 2.0**layer.weight_exp / layer.vth, bias * (tap == 0))
+            nodes[synapses] = nir.Affine(weights.T * 2.0**layer.weight_exp / layer.vth, bias * (tap == 0) - rounding)
             edges += [(source, wait), (wait, synapses), (synapses, name)]
         nodes[name] = nir.CubaLIF(
             tau_syn=ones * DT_S / du,
@@ -49,6 +55,21 @@ def to_nir(network: Network) -> nir.NIRGraph:
             v_reset=0 * ones,
             w_in=ones / du,
         )
+        output = f"{source.replace('input', 'encoder')}_spikes"
+        nodes[output] = nir.Output(np.array([layer.inputs]))
+        edges.append((source, output))
         source = name
     nodes["output"] = nir.Output(np.array([network.sizes[-1]]))
-    return nir.NIRGraph(nodes, [*edges, (source, "output")], metadata={"dt_s": DT_S})
+    metadata = {"dt_s": DT_S, "step_s": network.front_end.step_s, "integration": "forward Euler"}
+    return nir.NIRGraph(nodes, [*edges, (source, "output")], metadata=metadata | {"readouts": _readouts(network)})
+
+
+def _readouts(network: Network) -> dict[str, dict[str, object]]:
+    """Each part of the voiceprint, with the fields that ``Lateral``, ``Plasticity`` and ``Projection`` describe."""
+    parts = {name: dict(vars(each)) for name, each in zip(network.lateral_names, network.lateral, strict=True)}
+    for name, each in zip(network.plastic_names, network.plastic, strict=True):
+        parts[name] = msgspec.structs.asdict(each.rule) | vars(each.projection)
+    return {
+        name.replace(" ", ""): {key: value for key, value in fields.items() if value is not None}
+        for name, fields in parts.items()
+    }

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from lava_fvc import files, hw_profiles
-from lava_fvc.settings import Count, NotNegative, Settings, Whole, read_named
+from lava_fvc.processes.runtime import lava_available
+from lava_fvc.settings import Count, Fraction, NotNegative, Settings, Whole, read_named
 
 _FOLDER = Path(hw_profiles.__file__).parent
 
@@ -29,7 +30,7 @@ class Limits(Settings, frozen=True):
 class Formats(Settings, frozen=True):
     """Widths in bits. ``synapse_bits`` is the memory that one synapse takes, with its delay and address."""
 
-    weight_bits: Count | None = None
+    weight_bits: Annotated[int, msgspec.Meta(ge=2)] | None = None
     synapse_bits: Count = 8
     threshold_bits: Count | None = None
     bias_bits: Count | None = None
@@ -45,14 +46,26 @@ class Features(Settings, frozen=True):
     reset_to_zero: bool = True
 
 
+class Mismatch(Settings, frozen=True):
+    """The spread of the log of each weight, and of each neuron's threshold, as in analogue circuits."""
+
+    weights: Fraction = 0.0
+    thresholds: Fraction = 0.0
+    seed: Whole = 0
+
+
 class Energy(Settings, frozen=True):
-    """Joules per event, and watts for the whole chip. ``stand_in`` says whose figures these are, if not its own."""
+    """Joules per event, and watts for the whole chip. ``stand_in`` says whose figures these are, if not its own.
+
+    ``host_op_j`` is for one multiply-add on the processor beside the chip.
+    """
 
     synop_j: NotNegative | None = None
     neuron_active_j: NotNegative | None = None
     neuron_idle_j: NotNegative | None = None
     stdp_update_j: NotNegative | None = None
     static_w: NotNegative | None = None
+    host_op_j: NotNegative | None = None
     stand_in: str | None = None
 
 
@@ -75,6 +88,7 @@ class Profile(Settings, frozen=True):
     limits: Limits = msgspec.field(default_factory=Limits)
     formats: Formats = msgspec.field(default_factory=Formats)
     features: Features = msgspec.field(default_factory=Features)
+    mismatch: Mismatch = msgspec.field(default_factory=Mismatch)
     energy: Energy = msgspec.field(default_factory=Energy)
     sources: dict[str, str] = msgspec.field(default_factory=dict)
 
@@ -84,9 +98,13 @@ class Profile(Settings, frozen=True):
         if self.block_steps > 65536:
             raise ValueError("Expected block_steps of at most 65536")
 
+    def __repr__(self) -> str:
+        return f"Profile({self.name!r}, runs={self.runs!r})"
+
     @property
     def is_chip(self) -> bool:
-        return self.runs not in ("native", "blocks")
+        """Also for a chip's limits that are run on the CPU's kernels."""
+        return self.runs not in ("native", "blocks") or self.limits != Limits()
 
     @property
     def uses_lava(self) -> bool:
@@ -97,11 +115,14 @@ ProfileLike = files.PathLike | Profile | None
 
 
 def load_profile(profile: ProfileLike = None) -> Profile:
-    """A bundled profile by name, or a TOML file. The default is ``lava-cpu`` where Lava runs, else ``native``."""
+    """A bundled profile by name, or a TOML file. The default is ``lava-cpu`` where Lava runs, else ``native``.
+
+    Example:
+        >>> load_profile("loihi2").limits.cores
+        128
+    """
     if isinstance(profile, Profile):
         return profile
     if profile is None:
-        from lava_fvc.processes.runtime import lava_available
-
         profile = "lava-cpu" if lava_available() else "native"
     return read_named(profile, _FOLDER, Profile)

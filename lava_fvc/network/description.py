@@ -6,19 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
+from numbers import Integral
 from typing import Annotated, TypeVar
 
 import msgspec
 import numpy as np
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.errors import InputError
 from lava_fvc.network.encoders import Encoder
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.kernels import tiled
 from lava_fvc.settings import Settings, Whole
 
 MAX_DELAY = 63
 MAX_AMONG = 4
+CHIP_STEPS = 255  # A plastic synapse on a chip gains at most 1 per step, and holds 8 bits.
+MAX_THRESHOLD = 1 << 24
+BIAS_LIMIT = 1 << 15  # Lava's LIF keeps a bias's mantissa in 16 bits.
 Delay = Annotated[int, msgspec.Meta(ge=1, le=MAX_DELAY)]
 Item = TypeVar("Item")
 Impulse = Annotated[int, msgspec.Meta(ge=0, le=127)]
@@ -77,10 +81,18 @@ class Layer(Synapses):
             raise InputError("A layer's weights must be even integers from -256 to 254.")
         if self.bias_mant.shape != (self.neurons,) or self.bias_mant.dtype.kind != "i":
             raise InputError("A layer needs one integer bias per neuron.")
-        ranges = {"du": (0, 4095), "dv": (0, 4096), "vth": (0, 1 << 24), "bias_exp": (0, 7), "weight_exp": (-8, 7)}
+        if not -BIAS_LIMIT <= self.bias_mant.min() <= self.bias_mant.max() < BIAS_LIMIT:
+            raise InputError(f"A layer's bias_mant must lie between {-BIAS_LIMIT} and {BIAS_LIMIT - 1}. Use bias_exp.")
+        ranges = {
+            "du": (0, 4095),
+            "dv": (0, 4096),
+            "vth": (0, MAX_THRESHOLD),
+            "bias_exp": (0, 7),
+            "weight_exp": (-8, 7),
+        }
         for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f"A layer's {name} must lie between {low} and {high}.")
+            if not (isinstance(getattr(self, name), Integral) and low <= getattr(self, name) <= high):
+                raise InputError(f"A layer's {name} must be a whole number between {low} and {high}.")
 
     @cached_property
     def bias(self) -> np.ndarray:
@@ -161,12 +173,14 @@ class Lateral:
     with ``basis_bias`` as a last row, and ``D`` for the diagonal matrix of ``basis_scale``::
 
         change += outer(s(t), s(t))
-        Y(0) = D B' change B D, scaled to a Frobenius norm of 1
+        Y(0) = D B' change B D + prior_steps * I, scaled to a Frobenius norm of 1
         Y(k) = 2 Y(k-1) - Y(k-1) Y(k-1)                    for k up to ``doublings``
         voiceprint = (round(LATERAL_UNIT * upper triangle of the mean of all Y) @ weights) * scale + offset
 
     Each round doubles the small eigenvalues and spares the large, so the mean is close to a matrix logarithm:
-    faint patterns of firing together count nearly as much as strong ones. ``basis`` and ``weights`` are int8.
+    faint patterns of firing together count nearly as much as strong ones. The prior keeps the chance patterns of
+    short speech from counting too. ``basis`` and ``weights`` are int8. With an ``echo``, each neuron has a second
+    line that carries its spikes of that many steps ago, so the synapses also learn how patterns follow one another.
     """
 
     among: tuple[int, ...]
@@ -177,6 +191,8 @@ class Lateral:
     weights: np.ndarray
     scale: np.ndarray
     offset: np.ndarray
+    prior_steps: float | None = None
+    echo: int | None = None
 
     def __post_init__(self) -> None:
         shapes = (self.basis.shape[1:], self.basis_bias.shape, self.weights.shape)
@@ -187,7 +203,7 @@ class Lateral:
 
     @property
     def neurons(self) -> int:
-        return len(self.basis)
+        return len(self.basis) // (2 if self.echo else 1)
 
     @property
     def rank(self) -> int:
@@ -202,7 +218,7 @@ class Lateral:
         return list(combinations_with_replacement([by_population[population] for population in self.among], 2))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """Front end, encoder, a chain of layers, and plastic synapses. The lateral ones begin the voiceprint."""
 
@@ -223,6 +239,11 @@ class Network:
             or self.encoder.needs_waveform != self.front_end.waveform
         ):
             raise InputError("The network's front end, encoder, layers and readouts do not fit one another.")
+
+    def __repr__(self) -> str:
+        return (
+            f"Network({self.encoder.kind} encoder, populations of {self.sizes}, voiceprint of {self.voiceprint_size})"
+        )
 
     @property
     def sizes(self) -> list[int]:
@@ -258,5 +279,5 @@ class Network:
     def chip_can_learn(self, rule: Plasticity | Lateral) -> bool:
         """Whether a rule counts coincidences of binary spikes, which is what 8-bit synapses on a chip can hold."""
         if isinstance(rule, Lateral):
-            return not (0 in rule.among and self.encoder.graded)
+            return not (rule.echo or (0 in rule.among and self.encoder.graded))
         return rule.coincidence_only and not (rule.pre == 0 and self.encoder.graded)

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.jit import kernel
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.settings import NotNegative, Settings
 
 Kind = Literal["graded", "delta", "rate", "ttfs", "threshold", "resonate"]

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.lanes import load, pair_sums, repeat, store, widen, zeros
 
+kernel = kernel_using(lanes.__file__)
 UNITY = 4096  # Decays are fractions of this.
 STATE_SHIFT = 6  # Input and threshold are shifted left by this many bits.
 STATE_LIMIT = 1 << 23
@@ -147,13 +149,13 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def level(change: np.ndarray, scale: np.ndarray, doublings: int) -> np.ndarray:
+def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -> np.ndarray:
     """The upper triangle of the mean of all ``Y``; see ``Lateral``."""
     rank = len(scale)
     matrix, triangle, squares = np.empty((rank, rank)), np.zeros(rank * (rank + 1) // 2), 0.0
     for i in range(rank):
         for j in range(rank):
-            matrix[i, j] = change[i, j] * (scale[i] * scale[j])
+            matrix[i, j] = change[i, j] * (scale[i] * scale[j]) + prior * (i == j)
             squares += matrix[i, j] * matrix[i, j]
     flat = matrix.ravel()
     flat /= np.sqrt(squares) if squares else 1.0

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import cycle
 
 import numpy as np
 
 from lava_fvc.network import kernels
 from lava_fvc.network.description import Lateral
+from lava_fvc.network.state import History, as_graded
 
 LATERAL_UNIT = 16384.0
 _EXACT_STEPS = 1024  # Whole numbers from this many steps add up in float64 with no rounding.
@@ -18,32 +20,42 @@ class LateralState:
     """``change`` is ``B' change B`` of ``Lateral``. Taking each step's spikes into the basis first gives the same
     whole numbers for a fraction of the work. ``graded_input`` says that the encoder's spikes carry a value."""
 
-    def __init__(self, layer: Lateral, *, graded_input: bool) -> None:
-        self.layer, self._graded_input = layer, graded_input
+    def __init__(self, layer: Lateral, *, graded_input: bool, spiking: bool = True) -> None:
+        self.layer, self._graded_input, self._spiking = layer, graded_input, spiking
         self.reset()
 
     def reset(self) -> None:
         self.change: np.ndarray = np.zeros((self.layer.rank, self.layer.rank), np.int64)
+        self._histories: list[History] = []
 
     def __call__(self, populations: Sequence[np.ndarray]) -> None:
         """The spikes of each population in ``among``, of shape (steps, neurons)."""
+        totals = self.patterns(populations)
+        for start in range(0, len(totals), _EXACT_STEPS):
+            self.change += kernels.gram(totals[start : start + _EXACT_STEPS], self.layer.rank).astype(np.int64)
+
+    def patterns(self, populations: Sequence[np.ndarray]) -> np.ndarray:
+        """Each step's spikes in the basis, padded with columns of zeros."""
         layer, sizes = self.layer, tuple(spikes.shape[1] for spikes in populations)
         if len({len(spikes) for spikes in populations}) > 1 or sum(sizes) != layer.neurons:
             raise ValueError(f"Expected the same steps of {layer.neurons} neurons in all.")
+        if layer.echo:
+            self._histories = self._histories or [History(layer.echo, size) for size in sizes]
+            late = [past.extend(now)[: len(now)] for past, now in zip(self._histories, populations, strict=True)]
+            populations, sizes = [*populations, *late], sizes * 2
         totals = np.zeros((len(populations[0]), layer.rank + -layer.rank % kernels.TILE), np.int32)
         totals[:, : layer.rank] = layer.basis_bias
-        if populations[0].dtype.kind == "f":  # The conventional twin.
+        if not self._spiking:
             totals[:, : layer.rank] += np.rint(np.hstack(populations) @ layer.basis).astype(np.int32)
         else:
             for spikes, tiles in zip(populations, _tiles(layer, sizes, self._graded_input), strict=True):
-                kernels.add_weighted(np.ascontiguousarray(spikes, np.int8), tiles, totals)
-        for start in range(0, len(totals), _EXACT_STEPS):
-            self.change += kernels.gram(totals[start : start + _EXACT_STEPS], layer.rank).astype(np.int64)
+                kernels.add_weighted(as_graded(spikes), tiles, totals)
+        return totals
 
 
 @lru_cache(maxsize=16)
 def _tiles(layer: Lateral, sizes: tuple[int, ...], graded_input: bool) -> list[np.ndarray]:
-    parts = zip(layer.among, np.split(layer.basis, np.cumsum(sizes)[:-1]), strict=True)
+    parts = zip(cycle(layer.among), np.split(layer.basis, np.cumsum(sizes)[:-1]), strict=False)
     return [kernels.tiled(basis, graded=graded_input and population == 0) for population, basis in parts]
 
 
@@ -55,7 +67,7 @@ def in_basis(layer: Lateral, change: np.ndarray, steps: int) -> np.ndarray:
 
 def levelled(layer: Lateral, change: np.ndarray) -> np.ndarray:
     """The upper triangle of the mean of all ``Y``, for the ``change`` of a ``LateralState``."""
-    return kernels.level(change, layer.basis_scale, layer.doublings)
+    return kernels.level(change, layer.basis_scale, float(layer.prior_steps or 0), layer.doublings)
 
 
 def read_lateral(layer: Lateral, change: np.ndarray) -> np.ndarray:

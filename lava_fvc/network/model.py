@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
-import logging
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +11,31 @@ import msgspec
 import numpy as np
 
 from lava_fvc import files, storage
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.evidence.scoring import Scorer
 from lava_fvc.network.description import Lateral, Layer, Network, Plasticity, PlasticLayer, Projection, RateLayer
 from lava_fvc.network.encoders import Encoder
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.speech_check import SpeechCheck
-from lava_fvc.settings import bundled, bundled_or_file
+from lava_fvc.settings import bundled_or_file
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """``trained_on`` has each training speaker and session, and ``training`` the preset and seed."""
+    """``trained_on`` has each training speaker and session, and ``training`` the preset and seed.
+
+    Only models of formats 1 and 2 have a ``speech_check``: their detector cannot tell speech from music.
+    """
 
     name: str
     network: Network
     scorer: Scorer
-    speech_check: SpeechCheck
     trained_on: list[tuple[str, str]]
     training: dict[str, Any]
+    speech_check: SpeechCheck | None = None
+    path: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, {self.sha256[:12]}, layers of {self.network.sizes[1:]} neurons)"
 
     @cached_property
     def sha256(self) -> str:
@@ -41,67 +46,45 @@ class Model:
         storage.save(path, "model", *self._contents())
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        network, arrays = self.network, {}
-
-        def take_apart(part: Any, prefix: str) -> dict[str, Any]:
-            values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-            values = {key: value for key, value in values.items() if value is not None}
-            arrays.update({f"{prefix}.{key}": v for key, v in values.items() if isinstance(v, np.ndarray)})
-            return {key: value for key, value in values.items() if not isinstance(value, np.ndarray)}
-
+        network, arrays = self.network, dict[str, np.ndarray]()
+        take_apart = partial(storage.take_apart, arrays=arrays)
         fields = {name: getattr(self, name) for name in ("name", "trained_on", "training")}
-        fields |= {name: getattr(network, name) for name in ("front_end", "encoder", "spiking")}
+        fields |= {name: getattr(network, name) for name in ("encoder", "spiking")}
+        fields["front_end"] = msgspec.to_builtins(network.front_end)
         fields["layers"] = [take_apart(layer, f"layer{index}") for index, layer in enumerate(network.layers)]
         fields["plastic"] = [
             {"rule": each.rule, "projection": take_apart(each.projection, f"projection{index}")}
             for index, each in enumerate(network.plastic)
         ]
-        if network.lateral:  # Without the key, a model of format 1 keeps its identity when it is saved again.
+        fields["scorer"] = take_apart(self.scorer, "scorer")
+        # A model of an earlier format gets the keys that it had, so that saving it again keeps its identity.
+        if network.front_end.detector == "energy":
+            del fields["front_end"]["detector"]
+        if network.lateral:
             fields["lateral"] = [take_apart(each, f"lateral{index}") for index, each in enumerate(network.lateral)]
-        fields |= {name: take_apart(getattr(self, name), name) for name in ("scorer", "speech_check")}
+        if self.speech_check:
+            fields["speech_check"] = take_apart(self.speech_check, "speech_check")
         return fields, arrays
 
 
 ModelLike = files.PathLike | Model | None
 
 
-def model_path(model: ModelLike) -> Path | None:
-    """The file behind a model's name."""
-    if isinstance(model, Model):
-        return None
-    return bundled_or_file(model or "default", storage.DATA, ".safetensors", "model")
-
-
-def load_model(model: ModelLike = None) -> Model:
+def load_own_model(model: ModelLike = None) -> Model:
     """A bundled model by name (``default`` or ``paper``), or a file."""
     if isinstance(model, Model):
         return model
-    path = model_path(model)
-    assert path is not None
-    return _read(path, files.version_of(path))
-
-
-def maker(sha256: str, chosen: ModelLike) -> ModelLike:
-    """The model for a stored file that names ``sha256``: the chosen one, else the earlier default that made it."""
-    if chosen or sha256[:12] not in bundled(storage.DATA, ".safetensors"):
-        return chosen
-    logging.getLogger(__name__).warning(f"Using {sha256[:12]}, the earlier default model that this file was made with.")
-    return sha256[:12]
+    path = bundled_or_file("default" if model is None else model, storage.DATA, ".safetensors", "model")
+    return _read(path.absolute(), files.version_of(path))
 
 
 @lru_cache(maxsize=4)
 def _read(path: Path, version: object) -> Model:
     with storage.load(path, "model") as stored:
-        fields = stored.fields
-
-        def build(kind: Any, prefix: str, values: dict[str, Any]) -> Any:
-            arrays = {key.partition(".")[2]: v for key, v in stored.arrays.items() if key.startswith(f"{prefix}.")}
-            tuples = {key: tuple(values[key]) for key in ("delays", "among") if key in values}
-            return kind(**values | tuples, **arrays)
-
-        layer_type = Layer if fields["spiking"] else RateLayer
+        fields, build = stored.fields, stored.build
+        layer_type: type[Any] = Layer if fields["spiking"] else RateLayer
         network = Network(
-            msgspec.convert(fields["front_end"], FrontEnd),
+            msgspec.convert({"detector": "energy"} | fields["front_end"], FrontEnd),
             msgspec.convert(fields["encoder"], Encoder),
             tuple(build(layer_type, f"layer{index}", values) for index, values in enumerate(fields["layers"])),
             tuple(
@@ -114,9 +97,9 @@ def _read(path: Path, version: object) -> Model:
             tuple(build(Lateral, f"lateral{index}", values) for index, values in enumerate(fields.get("lateral", ()))),
         )
         scorer = build(Scorer, "scorer", fields["scorer"])
-        check = build(SpeechCheck, "speech_check", fields["speech_check"])
+        check = build(SpeechCheck, "speech_check", fields["speech_check"]) if "speech_check" in fields else None
         trained_on = [(speaker, session) for speaker, session in fields["trained_on"]]
-        model = Model(fields["name"], network, scorer, check, trained_on, fields["training"])
+        model = Model(fields["name"], network, scorer, trained_on, fields["training"], check, path)
         # The stored hash, so that fields which later versions add cannot change a model's identity.
         vars(model)["sha256"] = stored.sha256
         return model

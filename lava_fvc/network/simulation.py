@@ -46,7 +46,9 @@ class Simulation:
         self.plastic = [
             PlasticState(each.rule, *each.projection.change_shape, spiking=network.spiking) for each in network.plastic
         ]
-        self.lateral = [LateralState(each, graded_input=network.encoder.graded) for each in network.lateral]
+        self.lateral = [
+            LateralState(each, graded_input=network.encoder.graded, spiking=network.spiking) for each in network.lateral
+        ]
 
     def advance(self, frames: np.ndarray) -> Activity:
         spikes = [self.encoder(frames)]
@@ -62,10 +64,17 @@ class Simulation:
         for lateral in self.lateral:
             lateral([spikes[population] for population in lateral.layer.among])
 
-    def voiceprint(self) -> np.ndarray:
-        parts = zip(self.network.plastic, self.plastic, strict=True)
-        plastic = [read_out(each.projection, state.change, state.counts) for each, state in parts]
-        return np.concatenate([*(read_lateral(state.layer, state.change) for state in self.lateral), *plastic])
+    def totals(self) -> list[np.ndarray]:
+        """A copy of all that has added up so far: each lateral change, then each plastic change and its counts."""
+        plastic = [each for state in self.plastic for each in (state.change, state.counts)]
+        return [each.copy() for each in (*(state.change for state in self.lateral), *plastic)]
+
+    def voiceprint(self, since: list[np.ndarray] | None = None) -> np.ndarray:
+        """Of all steps so far, or of those since an earlier result of ``totals``."""
+        totals = iter(self.totals() if since is None else map(np.subtract, self.totals(), since))
+        lateral = [read_lateral(layer, next(totals)) for layer in self.network.lateral]
+        plastic = [read_out(each.projection, next(totals), next(totals)) for each in self.network.plastic]
+        return np.concatenate([*lateral, *plastic])
 
 
 def simulate(network: Network, frames: Iterable[np.ndarray], *, record: bool = False) -> Outcome:

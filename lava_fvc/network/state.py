@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
+from lava_fvc.errors import InputError
 from lava_fvc.network import kernels
 from lava_fvc.network.description import Layer, Plasticity, Projection, RateLayer
 
@@ -29,7 +31,7 @@ class LayerState:
         if self.record:
             self.currents, self.voltages = np.empty((2, len(spikes), layer.neurons), np.int32)
         return kernels.run_lif(
-            _as_spikes(spikes, layer.inputs),
+            _as_spikes(spikes, layer.inputs, graded=layer.graded),
             layer.tiles,
             self._delays,
             layer.weight_exp,
@@ -45,13 +47,21 @@ class LayerState:
             self.voltages,
         )
 
+    def next_spikes(self) -> np.ndarray:
+        """The spikes of the coming step, of shape (1, neurons). Its input cannot change them, as no delay is 0."""
+        ahead = copy(self)
+        ahead.pending, ahead.u, ahead.v = self.pending.copy(), self.u.copy(), self.v.copy()
+        spikes = ahead(np.zeros((1, self.layer.inputs), np.int8))
+        self.currents, self.voltages = ahead.currents, ahead.voltages
+        return spikes
+
 
 class RateLayerState:
     """A running ``RateLayer``."""
 
     def __init__(self, layer: RateLayer) -> None:
         self.layer = layer
-        self._history = _History(max(layer.delays), layer.inputs)
+        self._history = History(max(layer.delays), layer.inputs)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         past, depth = self._history.extend(values.astype(np.float32)), max(self.layer.delays)
@@ -70,7 +80,7 @@ class PlasticState:
         post, pre = self._shape
         self.change: np.ndarray = np.zeros(self._shape, np.int64 if self.spiking else np.float64)
         self.counts: np.ndarray = np.zeros(post, self.change.dtype)
-        self._pre, self._post = _History(self.rule.delay, pre), _History(self.rule.delay, post)
+        self._pre, self._post = History(self.rule.delay, pre), History(self.rule.delay, post)
         self._traces = np.zeros(pre, np.int32), np.zeros(post, np.int32)
 
     def __call__(self, pre: np.ndarray, post: np.ndarray) -> None:
@@ -79,7 +89,7 @@ class PlasticState:
         if not self.spiking:
             self.change += post.T @ self._pre.extend(pre)[: len(post)]
             return
-        pre, post = _as_spikes(pre, self._shape[1]), _as_spikes(post, self._shape[0])
+        pre, post = _as_spikes(pre, self._shape[1], graded=True), _as_spikes(post, self._shape[0], graded=False)
         pre, post, (pre_trace, post_trace) = self._pre.extend(pre), self._post.extend(post), self._traces
         kernels.run_stdp(
             pre, post, rule.delay, rule.potentiation, rule.depression, rule.decay, pre_trace, post_trace, self.change
@@ -118,7 +128,7 @@ def read_out(projection: Projection, change: np.ndarray, counts: np.ndarray) -> 
     return (product * projection.scale + projection.offset).astype(np.float32)
 
 
-class _History:
+class History:
     """Puts the last steps of earlier blocks in front of each block."""
 
     def __init__(self, steps: int, width: int) -> None:
@@ -130,8 +140,17 @@ class _History:
         return joined
 
 
-def _as_spikes(spikes: np.ndarray, width: int) -> np.ndarray:
+def _as_spikes(spikes: np.ndarray, width: int, *, graded: bool) -> np.ndarray:
+    """As Lava's Dense takes them: any value but 0 is a binary spike, and a graded one has up to 16 bits."""
     # The kernels check no bounds.
     if spikes.ndim != 2 or spikes.shape[1] != width:
-        raise ValueError(f"Expected spikes of shape (steps, {width}), not {spikes.shape}.")
-    return np.ascontiguousarray(spikes, np.int8)
+        raise InputError(f"Expected spikes of shape (steps, {width}), not {spikes.shape}.")
+    if spikes.dtype == np.int8:
+        return np.ascontiguousarray(spikes)
+    return as_graded(spikes) if graded else np.ascontiguousarray(spikes != 0, np.int8)
+
+
+def as_graded(spikes: np.ndarray) -> np.ndarray:
+    """In 8 bits if they fit, which the kernels are compiled for already."""
+    fits = spikes.dtype == np.int8 or -128 <= spikes.min(initial=0) <= spikes.max(initial=0) < 128
+    return np.ascontiguousarray(spikes, np.int8) if fits else np.ascontiguousarray(spikes.clip(-32768, 32767), np.int16)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from lava_fvc.evidence import metrics
 from lava_fvc.evidence.validation import MEASURE_NAMES, Validation
-from lava_fvc.plots.style import DIFFERENT, MARK, NEUTRAL, SAME, axes, legend
+from lava_fvc.plots.style import DIFFERENT, MARK, NEUTRAL, SAME, axes, drawable, legend
 
 _LOG10_LR = "log10 likelihood ratio"
 _ECE_TRIALS = 20_000
 
 
-def tippett(validation: Validation, ax: Axes | None = None, *, case: float | None = None) -> Axes:
-    """Each class's cumulative share of log10 LRs. ``case`` marks one log10 LR."""
+def tippett(validation: Validation, ax: Axes | None = None, *, case: ArrayLike | None = None) -> Axes:
+    """Each class's cumulative share of log10 LRs. ``case`` marks one log10 LR, or several."""
     ax = axes(ax, xlabel=_LOG10_LR, ylabel="Cumulative share of trials", ylim=(0, 1.02))
     ax.set_title("Tippett plot", pad=20)
     levels, same = np.linspace(0, 1, 1001), validation.trials.same
@@ -24,7 +25,8 @@ def tippett(validation: Validation, ax: Axes | None = None, *, case: float | Non
     ax.plot(different, 1 - levels, "--", color=DIFFERENT, label="Different speakers")
     ax.axvline(0, color=NEUTRAL, linewidth=0.8)
     if case is not None:
-        ax.axvline(case, color=MARK, linewidth=2, label="This case")
+        marks = np.atleast_1d(case)
+        ax.vlines(marks, 0, 1.02, color=MARK, linewidth=2 if len(marks) < 5 else 0.6, label="This case")
     return legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, borderaxespad=0.1)
 
 
@@ -45,7 +47,7 @@ def ece(validation: Validation, ax: Axes | None = None) -> Axes:
     """Empirical cross-entropy over prior odds."""
     ax = axes(ax, title="Empirical cross-entropy", xlabel="log10 prior odds", ylabel="Bits")
     priors, trials = np.linspace(-2.5, 2.5, 41), validation.trials
-    best = metrics.Ranking(trials.scores, trials.same).optimal_log10_lr()
+    best = metrics.SortedTrials(trials.scores, trials.same).optimal_log10_lr()
     for log10_lr, style, colour, label in (
         (np.zeros(len(best)), ":", NEUTRAL, "LR = 1"),
         (validation.log10_lr, "-", DIFFERENT, "This system"),
@@ -72,6 +74,26 @@ def calibration(validation: Validation, ax: Axes | None = None) -> Axes:
     return legend(ax, loc="upper left")
 
 
+def zoo(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Each speaker's mean log10 LR against themselves and against others. The four who fare worst are named."""
+    ax = axes(ax, title="Zoo plot", xlabel="Mean log10 LR against themselves", ylabel="Against others")
+    points = [(each.same, each.different, each.name) for each in validation.by_speaker()]
+    both = [(same, different, name) for same, different, name in points if same is not None and different is not None]
+    ax.scatter([same for same, *_ in both], [different for _, different, _ in both], color=SAME, s=18)
+    for same, different, name in sorted(both, key=lambda point: point[0] - point[1])[:4]:
+        ax.annotate(
+            drawable(name[:20]),
+            (same, different),
+            (4, 3),
+            textcoords="offset points",
+            fontsize="x-small",
+            parse_math=False,
+        )
+    ax.axvline(0, color=NEUTRAL, linewidth=0.8)
+    ax.axhline(0, color=NEUTRAL, linewidth=0.8)
+    return ax
+
+
 def roc(validation: Validation, ax: Axes | None = None) -> Axes:
     """The ROC curve, with the screening decision's operating point."""
     ax = axes(ax, title="ROC", xlabel="False-positive rate", ylabel="True-positive rate")
@@ -85,7 +107,10 @@ def roc(validation: Validation, ax: Axes | None = None) -> Axes:
 def confusion(validation: Validation, ax: Axes | None = None) -> Axes:
     """The class-balanced confusion matrix as a heat map."""
     ax = axes(ax, title="Confusion, class-balanced", xlabel="Screening decision", ylabel="Truth")
-    shares = np.reshape(list(vars(validation.confusion).values()), (2, 2))
+    counted = validation.confusion
+    shares = np.array(
+        [[counted.true_positive, counted.false_negative], [counted.false_positive, counted.true_negative]]
+    )
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=0.5, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
         ax.text(column, row, f"{share:.1%}", ha="center", va="center", color="white" if share > 0.3 else MARK)
@@ -119,4 +144,4 @@ def threshold_sweep(validation: Validation, ax: Axes | None = None) -> Axes:
 
 
 def _curve(validation: Validation) -> metrics.Curve:
-    return metrics.Ranking(validation.trials.scores, validation.trials.same).curve()
+    return metrics.SortedTrials(validation.trials.scores, validation.trials.same).curve()

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from lava_fvc.plots.style import MARK, NEUTRAL, SAME, axes, legend
-
-if TYPE_CHECKING:
-    from lava_fvc.casework.costing import Cost
+from lava_fvc.results.cost import Cost
 
 
 def core_use(cost: Cost, ax: Axes | None = None) -> Axes:
@@ -35,9 +31,11 @@ def core_use(cost: Cost, ax: Axes | None = None) -> Axes:
 
 
 def operations(cost: Cost, ax: Axes | None = None) -> Axes:
-    """Our synaptic operations beside the conventional twin's and the peers' multiply-adds."""
-    ax = axes(ax, title="Operations", xlabel="Millions per second", xscale="log")
-    millions = {name: ops / 1e6 for name, ops in {"this network": cost.synops_per_s, **cost.others_ops_per_s}.items()}
+    """All our operations beside the conventional twin's and the peers' multiply-adds."""
+    ax = axes(ax, title="Operations", xlabel="Millions per second of audio", xscale="log")
+    millions = {
+        name: ops / 1e6 for name, ops in {"this network": cost.total_ops_per_s, **cost.others_ops_per_s}.items()
+    }
     bars = ax.barh(list(millions), list(millions.values()), color=[SAME] + [NEUTRAL] * (len(millions) - 1))
     ax.bar_label(bars, fmt="%.3g", padding=3)
     ax.set_xlim(min(1, millions["this network"] / 2 or 1), 3 * max(millions.values()))

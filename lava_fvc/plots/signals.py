@@ -8,12 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from lava_fvc.audio import filterbank
-from lava_fvc.audio.filterbank import FrontEnd
+from lava_fvc.audio.pitch import RANGE_HZ, pitch_hz
 from lava_fvc.audio.recording import Audio, as_recording
 from lava_fvc.audio.speech import Speech, find_speech
-from lava_fvc.plots.style import DIFFERENT, NEUTRAL, SAME, axes, legend
+from lava_fvc.network.front_end import UNITS_PER_DB, FrontEnd
+from lava_fvc.plots.style import DIFFERENT, MARK, NEUTRAL, SAME, axes, legend
 
 _COLUMNS = 1500
+_PITCH_STEPS = 3000
 
 
 def waveform(audio: Audio | Speech, ax: Axes | None = None) -> Axes:
@@ -41,6 +43,27 @@ def spectrogram(audio: Audio | Speech, ax: Axes | None = None) -> Axes:
     ticks_hz = [250, 1000, 2000, 4000, 7000]
     ax.set(yticks=np.searchsorted(front_end.centres_hz, ticks_hz), yticklabels=ticks_hz)
     return ax
+
+
+def long_term_spectrum(audio: Audio | Speech, ax: Axes | None = None) -> Axes:
+    """The mean level of the speech in each band of the filter bank, below that of the strongest."""
+    speech = _speech(audio)
+    ax = axes(ax, xlabel="Frequency (Hz)", ylabel="Mean level (dB)", xlim=(0, speech.front_end.high_hz))
+    ax.plot(speech.front_end.centres_hz, (speech.mean - speech.mean.max()) / UNITS_PER_DB, color=SAME)
+    return ax
+
+
+def pitch(audio: Audio | Speech, ax: Axes | None = None) -> Axes:
+    """The distribution of the fundamental frequency (F0) over the voiced speech."""
+    speech, ax = _speech(audio), axes(ax, xlabel="F0 (Hz)", ylabel="Share of voiced steps", xlim=RANGE_HZ)
+    steps = speech.steps[:: len(speech.steps) // _PITCH_STEPS + 1]
+    values = np.concatenate([pitch_hz(windows, speech.front_end.rate_hz) for windows in speech.windows_at(steps)])
+    if not len(values):
+        return ax
+    counts, edges = np.histogram(values, 39, RANGE_HZ)
+    ax.stairs(counts / len(values), edges, fill=True, color=SAME)
+    ax.axvline(float(np.median(values)), color=MARK, linestyle=":", label=f"Median {np.median(values):.0f} Hz")
+    return legend(ax, loc="upper right")
 
 
 def noise_reduction(audio: Audio | Speech, ax: Axes | None = None, *, strength: float = 1.0) -> Axes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,9 +11,7 @@ from lava_fvc.network.description import Layer
 from lava_fvc.network.kernels import STATE_SHIFT
 from lava_fvc.network.state import normalised_rows
 from lava_fvc.plots.style import NEUTRAL, axes, legend
-
-if TYPE_CHECKING:
-    from lava_fvc.casework.tracing import Trace
+from lava_fvc.results.trace import Trace
 
 
 def raster(trace: Trace, population: str, ax: Axes | None = None) -> Axes:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 
 # Told apart with any colour vision, and in grey.
 SAME, DIFFERENT, MARK, NEUTRAL = "#0072B2", "#D55E00", "#000000", "#999999"
+TALKERS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 
 
 def axes(ax: Axes | None, **settings: Any) -> Axes:
@@ -23,3 +25,11 @@ def axes(ax: Axes | None, **settings: Any) -> Axes:
 def legend(ax: Axes, **options: Any) -> Axes:
     ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **options)
     return ax
+
+
+def drawable(text: str) -> str:
+    """A user's text, with an escape for each character that the font lacks. Draw it with ``parse_math=False``."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    return "".join(
+        each if each.isprintable() and font.get_char_index(ord(each)) else ascii(each)[1:-1] for each in text
+    )

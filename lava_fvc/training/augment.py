@@ -1,76 +1,21 @@
-"""Random recording conditions: whole channels for the stored copies, and cheap ones afresh for every crop."""
+"""Cheap random conditions, drawn afresh for every crop."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from lava_fvc.audio import channel
-from lava_fvc.audio.channel import Channel
-from lava_fvc.audio.filterbank import FULL_SCALE, UNITS_PER_DB, FrontEnd
-from lava_fvc.audio.recording import Recording
-from lava_fvc.audio.speech import load_samples
-from lava_fvc.corpora.layouts import audio_files
 from lava_fvc.jit import kernel
+from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd
 
-# ADPCM, AAC and G.722 are left out, so that they can test conditions that training never saw.
-_TELEPHONE_CODECS = {"gsm": 0.45, "amr": 0.2, "alaw": 0.15, "mulaw": 0.15, None: 0.05}
-_WIDE_CODECS = {"mp3": 0.08, "opus": 0.08, None: 0.84}
 _PITCH_STEP = 0.005
 _ENVELOPE_HZ = 110
 _RESOLVED_HZ = (1200, 2400)
 _POWER = (10 ** (np.arange(FULL_SCALE + 1) / UNITS_PER_DB / 10) - 1).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """Real noises and impulse responses, at 16 kHz. Either list may be empty."""
-
-    noises: list[np.ndarray]
-    rooms: list[np.ndarray]
-
-
-def random_channel(
-    surroundings: Surroundings, voices: list[np.ndarray], length: int, rng: np.random.Generator
-) -> Channel:
-    """Draw a room, a noise, a line and a codec. ``voices`` supply babble."""
-    room = noise = band_hz = None
-    if rng.random() < 0.5:
-        if surroundings.rooms and rng.random() < 0.3:
-            room = surroundings.rooms[rng.integers(len(surroundings.rooms))]
-        else:
-            room = channel.simulated_room(rng.uniform(0.1, 0.8), rng, direct_db=rng.uniform(-8, 12))
-    if (kind := rng.random()) < 0.3 and voices:
-        noise = channel.babble([voices[i] for i in rng.integers(len(voices), size=rng.integers(3, 8))], length, rng)
-    elif kind < 0.6 and surroundings.noises:
-        noise = surroundings.noises[rng.integers(len(surroundings.noises))]
-    elif kind < 0.75:
-        noise = channel.coloured_noise(rng.uniform(0, 2.5), rng, duration_s=4.096)
-    telephone = rng.random() < 0.45
-    if telephone:
-        band_hz = (rng.uniform(100, 400), rng.uniform(3000, 3900))
-    elif rng.random() < 0.2:
-        band_hz = (rng.uniform(50, 300), rng.uniform(4000, 7500))
-    codecs = _TELEPHONE_CODECS if telephone else _WIDE_CODECS
-    codec = list(codecs)[rng.choice(len(codecs), p=list(codecs.values()))]
-    clipped = rng.uniform(0.001, 0.03) if rng.random() < 0.08 else 0.0
-    return Channel(room, noise, rng.uniform(6, 28), band_hz, clipped, codec)
-
-
-def load_surroundings(noise: Path | None, rooms: Path | None) -> Surroundings:
-    """Read every audio file in two folders."""
-
-    def read(folder: Path | None, limit_s: float) -> list[np.ndarray]:
-        paths = [folder / name for name in audio_files(folder)] if folder else []
-        return [load_samples(Recording(path, channel=1), channel.RATE_HZ, limit_s=limit_s) for path in paths]
-
-    return Surroundings(read(noise, 120), read(rooms, 1))
-
-
-def refresh(
+def fresh_conditions(
     levels: np.ndarray,
     talkers: np.ndarray,
     noise: np.ndarray,
@@ -108,6 +53,20 @@ def refresh(
     return _mix(levels, talkers, noise, rng.integers(1 << 30, size=(crops, 4)), _POWER, *settings)
 
 
+def vary_delivery(frames: np.ndarray, amount: float, front_end: FrontEnd, rng: np.random.Generator) -> np.ndarray:
+    """How one voice differs between occasions, for crops of centred frames: intonation, effort and breathiness."""
+    crops, steps, bands = frames.shape
+    phrases = np.array_split(frames, 3, axis=1)
+    moved = [shift_pitch(phrase, rng.normal(0, 0.04 * amount, crops), front_end) for phrase in phrases]
+    varied = np.concatenate(moved, axis=1).astype(np.float32)
+    loudness = varied.mean(axis=2, keepdims=True)
+    # With effort, loud syllables gain more in the high bands. Breath fills the gaps between harmonics.
+    dynamics, tilt, clarity = rng.normal(0, amount, (3, crops, 1, 1)).astype(np.float32)
+    effort = loudness * (0.12 * dynamics + 0.15 * tilt * np.linspace(-1, 1, bands, dtype=np.float32))
+    harmonics = (varied.reshape(crops * steps, bands) @ _harmonics(front_end).T).reshape(frames.shape)
+    return np.rint(varied + effort + 0.15 * clarity * harmonics).astype(np.int16)
+
+
 def shift_pitch(frames: np.ndarray, log_factors: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Move the harmonics of each crop of centred frames, and leave its spectral envelope where it is."""
     maps = _pitch_maps(front_end)
@@ -116,11 +75,19 @@ def shift_pitch(frames: np.ndarray, log_factors: np.ndarray, front_end: FrontEnd
 
 
 @cache
-def _pitch_maps(front_end: FrontEnd) -> np.ndarray:
-    """One (bands, bands) matrix for each factor. Harmonics are what smoothing removes, where bands resolve them."""
-    hz, bands, same = front_end.centres_hz, np.arange(front_end.bands), np.eye(front_end.bands)
+def _harmonics(front_end: FrontEnd) -> np.ndarray:
+    """A matrix that keeps the harmonics of a frame: what smoothing removes, where bands resolve them."""
+    hz = front_end.centres_hz
     smooth = np.exp(-0.5 * ((hz[:, None] - hz) / _ENVELOPE_HZ) ** 2) * np.gradient(hz)
-    harmonics = np.interp(hz, _RESOLVED_HZ, (1, 0))[:, None] * (same - smooth / smooth.sum(axis=1, keepdims=True))
+    detail = np.eye(front_end.bands) - smooth / smooth.sum(axis=1, keepdims=True)
+    return (np.interp(hz, _RESOLVED_HZ, (1, 0))[:, None] * detail).astype(np.float32)
+
+
+@cache
+def _pitch_maps(front_end: FrontEnd) -> np.ndarray:
+    """One (bands, bands) matrix for each factor."""
+    hz, bands, same = front_end.centres_hz, np.arange(front_end.bands), np.eye(front_end.bands)
+    harmonics = _harmonics(front_end)
     maps = []
     for factor in np.exp(np.arange(-50, 51) * _PITCH_STEP):
         distance = np.interp(hz / factor, hz, bands)[:, None] - bands

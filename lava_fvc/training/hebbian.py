@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,16 +20,18 @@ from lava_fvc.progress import progress
 from lava_fvc.training.batches import Sampler
 from lava_fvc.training.preset import Preset
 from lava_fvc.training.quantise import quantise_layer
+from lava_fvc.training.stages import Arrays, identity, kept
 
 
-def learn_layers(preset: Preset, sampler: Sampler, profile: Profile, seed: int) -> list[Layer]:
+def learn_layers(preset: Preset, sampler: Sampler, profile: Profile, seed: int, work: Path) -> list[Layer]:
     """Train each layer in turn, inside a Lava graph if the profile uses Lava.
 
     If gradients are to follow, each layer gives up winner-take-all once it has learnt, as they will need.
     """
-    rng, layers = np.random.default_rng([seed, 3]), list[Layer]()
+    layers = list[Layer]()
 
     def inputs(steps: int) -> Iterator[np.ndarray]:
+        rng = np.random.default_rng([seed, 3, len(layers), steps])
         with progress(f"STDP on layer {len(layers) + 1}", total=steps) as bar:
             while steps > 0:
                 spikes = propagate(layers, sampler.spikes(sampler.draw(1, rng)[0])[:steps])[-1]
@@ -34,19 +39,23 @@ def learn_layers(preset: Preset, sampler: Sampler, profile: Profile, seed: int) 
                 bar.update(len(spikes))
                 yield spikes
 
+    def learn(state: LearningLayerState, arguments: tuple[Any, ...]) -> Arrays:
+        if not profile.uses_lava:
+            for spikes in inputs(preset.stdp.steps):
+                state(spikes)
+            return {"weights": state.layer.weights, "bias_mant": state.layer.bias_mant}
+        with Runtime() as runtime:
+            runtime.build("LearningGraph", *arguments, graded=state.layer.graded, block_steps=profile.block_steps)
+            weights, bias_mant = runtime.run(in_blocks(inputs(preset.stdp.steps), profile.block_steps))
+        return {"weights": weights, "bias_mant": bias_mant}
+
     for index, plan in enumerate(preset.layers):
         arguments = (preset.stdp.learning, preset.sizes[index], plan.neurons, plan.delays)
         graded = index == 0 and preset.encoder.graded
         state = LearningLayerState(*arguments, graded=graded)
-        if profile.uses_lava:
-            with Runtime() as runtime:
-                runtime.build("LearningGraph", *arguments, graded=graded, block_steps=profile.block_steps)
-                weights, bias_mant = runtime.run(in_blocks(inputs(preset.stdp.steps), profile.block_steps))
-            layer = replace(state.layer, weights=weights, bias_mant=bias_mant)
-        else:
-            for spikes in inputs(preset.stdp.steps):
-                state(spikes)
-            layer = state.layer
+        recipe = {"stdp": preset.stdp, "plan": plan, "before": identity(layers), "drawn": sampler.key, "seed": seed}
+        learnt = kept(work, recipe, partial(learn, state, arguments))
+        layer = replace(state.layer, weights=learnt["weights"], bias_mant=learnt["bias_mant"])
         if preset.gradient.steps:
             # What all the prototypes share says nothing about which neuron should fire.
             weights = layer.weights - layer.weights.mean(axis=2, keepdims=True)

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from lava_fvc import files
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.network.description import MAX_AMONG, Delay, Plasticity
 from lava_fvc.network.encoders import Encoder
+from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.learning import ForwardLearning
 from lava_fvc.settings import Count, Fraction, NotNegative, Positive, Settings, Whole, read_named
 
@@ -51,6 +51,8 @@ class LateralPlan(Settings, frozen=True):
     size: Count = 256
     rank: Count = 64
     doublings: Annotated[int, msgspec.Meta(ge=0, le=16)] = 5
+    prior_steps: NotNegative = 0.0
+    echo: Delay | None = None
     weight: Positive = 1.0
     shrinkage: Positive = 0.1
 
@@ -61,13 +63,15 @@ class Augmentation(Settings, frozen=True):
     ``fresh`` adds noise, echo, microphone response and band limits to every crop as it is drawn. A corpus's
     weight multiplies how often its speakers are drawn, and its square root multiplies ``copies``.
     ``pitch_spread`` is the deviation of the log of a factor that moves each crop's pitch and not its formants:
-    most speakers have one occasion, which makes their pitch look steadier than it is.
+    most speakers have one occasion, which makes their pitch look steadier than it is. For the same reason,
+    ``delivery`` varies each crop's tempo, intonation, effort and breathiness; 1 is a moderate amount.
     """
 
     speeds: Annotated[tuple[Speed, ...], msgspec.Meta(min_length=1)] = (1.0,)
     copies: Whole = 2
     fresh: bool = True
     pitch_spread: Annotated[float, msgspec.Meta(ge=0, le=0.2)] = 0.0
+    delivery: Annotated[float, msgspec.Meta(ge=0, le=3)] = 0.0
     corpus_weights: dict[str, Positive] = msgspec.field(default_factory=dict)
 
 
@@ -96,19 +100,11 @@ class Gradient(Settings, frozen=True):
 
 
 class BackEnd(Settings, frozen=True):
-    """Fitted on ``recordings`` training pieces, of which ``cohort`` are stored; see ``Scorer``.
-
-    ``widening`` gives the scorer its map for narrow channels, if the pieces have enough of both kinds.
-
-    ``distractors`` sounds that are not speech train the ``SpeechCheck``, whose limit is ``speech_bar``.
-    """
+    """Fitted on ``recordings`` training pieces, of which ``cohort`` are stored; see ``Scorer``."""
 
     recordings: Count = 6000
     cohort: Count = 2000
     nearest: Count = 200
-    widening: bool = False
-    distractors: Annotated[int, msgspec.Meta(ge=20)] = 3000
-    speech_bar: float = 1.5
 
 
 class Preset(Settings, frozen=True):
@@ -138,6 +134,7 @@ class Preset(Settings, frozen=True):
                 self.front_end.waveform == self.encoder.needs_waveform
             ),
             "front_end.rate_hz = 16000, the rate of the channel simulation": self.front_end.rate_hz == 16000,
+            "the spiking detector, since new models get no speech check": self.front_end.detector != "energy",
             "some stdp.steps or gradient.steps": self.stdp.steps or self.gradient.steps,
             "gradient.steps for a rate readout": self.gradient.steps or self.readout == "stdp",
             "no STDP, traces or depression with relu units": (
@@ -166,7 +163,7 @@ class Preset(Settings, frozen=True):
         return (0,) if plan.among == "encoder" else tuple(range(1, len(self.sizes)))[-MAX_AMONG:]
 
     def basis_shape(self, plan: LateralPlan) -> tuple[int, int]:
-        neurons = sum(self.sizes[population] for population in self.among(plan))
+        neurons = sum(self.sizes[population] for population in self.among(plan)) * (2 if plan.echo else 1)
         return neurons, min(plan.rank, neurons)
 
 

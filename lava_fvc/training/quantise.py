@@ -14,7 +14,8 @@ from lava_fvc.network.lateral import LATERAL_UNIT, upper_triangle
 from lava_fvc.training.preset import LateralPlan, LayerPlan, Preset
 
 EPSILON = 1e-4  # Added to each variance in batch normalisation.
-_MAX_THRESHOLD = 1024  # Leaves a 16-bit input room for 32 thresholds, and a bias room for 8.
+_MAX_THRESHOLD = 1024  # Leaves a bias room for 8 thresholds.
+_MAX_INPUT = 2**15 - 1
 Floats = Mapping[str, np.ndarray]
 
 
@@ -68,7 +69,7 @@ def quantise_layer(weights: np.ndarray, bias: np.ndarray, plan: LayerPlan, *, gr
     """``weights`` and ``bias`` are in units of the threshold."""
     # A few outliers are clipped so that the rest keep their precision, unless graded input would magnify the loss.
     scale = 254 / (np.quantile(np.abs(weights), 1 if graded else 0.9999) or 1.0)
-    ceiling = min(_MAX_THRESHOLD, 4095 * 2 / (np.abs(bias).max() + 1e-9))
+    ceiling = min(_MAX_THRESHOLD, 4095 * 2 / (np.abs(bias).max() + 1e-9), _input_room(weights, graded=graded))
     weight_exp = int(np.clip(np.floor(np.log2(ceiling / scale)), -8, 7))
     vth = int(min(scale * 2.0**weight_exp, ceiling))
     halves = np.clip(weights * vth / 2.0**weight_exp / 2, -128, 127)
@@ -80,6 +81,15 @@ def quantise_layer(weights: np.ndarray, bias: np.ndarray, plan: LayerPlan, *, gr
     bias_mant = np.clip(np.rint(full_bias / 2**bias_exp), -4096, 4095).astype(np.int16)
     dv = min(round((1 - plan.keep) * UNITY), UNITY - 1)
     return Layer(integers, plan.delays, bias_mant, vth, dv, bias_exp=bias_exp, weight_exp=weight_exp, graded=graded)
+
+
+def _input_room(weights: np.ndarray, *, graded: bool) -> float:
+    """The largest threshold at which no pattern of spikes can drive a neuron past 16 bits, rounding included."""
+    if graded:
+        worst = GRADED_LIMIT * np.abs(weights).sum(axis=(0, 1))
+    else:
+        worst = np.maximum(weights.clip(min=0).sum(axis=(0, 1)), -weights.clip(max=0).sum(axis=(0, 1)))
+    return float(0.9 * _MAX_INPUT / (worst.max() + 1e-9))
 
 
 def quantise_projection(
@@ -96,7 +106,18 @@ def quantise_basis(preset: Preset, plan: LateralPlan, basis: np.ndarray, bias: n
     (integers, step), none = _columns_to_bytes(basis), np.empty(0)
     weights = np.empty((len(upper_triangle(len(step))[0]), 0), np.int8)
     whole_bias = np.rint(bias / step).astype(np.int32)
-    return Lateral(preset.among(plan), integers, whole_bias, step, plan.doublings, weights, none, none)
+    return Lateral(
+        preset.among(plan),
+        integers,
+        whole_bias,
+        step,
+        plan.doublings,
+        weights,
+        none,
+        none,
+        plan.prior_steps or None,
+        plan.echo,
+    )
 
 
 def with_readout(layer: Lateral, weights: np.ndarray, offset: np.ndarray) -> Lateral:

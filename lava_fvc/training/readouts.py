@@ -2,49 +2,58 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 
 from lava_fvc.network.description import Lateral, PlasticLayer, Projection
 from lava_fvc.network.lateral import LateralState, levelled, read_levelled, upper_triangle
 from lava_fvc.network.state import learn_recording, normalised_rows, propagate, read_out
 from lava_fvc.progress import progress
+from lava_fvc.training.batches import Sampler
 from lava_fvc.training.preset import LateralPlan, PlasticPlan, Preset
 from lava_fvc.training.quantise import Trained, quantise_basis, quantise_projection, with_readout
+from lava_fvc.training.stages import Arrays, identity, kept
 
 _FLATTENING = 0.3  # 0.5 would whiten the presynaptic space fully, and raise its noise with it.
-_BASIS_RECORDINGS = 1000
+_BASIS_PIECES, _PIECES_AT_ONCE = 1000, 2000
 
 
 def fit_readouts(
-    preset: Preset, trained: Trained, recordings: list[np.ndarray]
+    preset: Preset, trained: Trained, sampler: Sampler, drawn: np.ndarray, work: Path
 ) -> tuple[list[Lateral], list[PlasticLayer], list[np.ndarray]]:
-    """Every lateral and plastic layer, and each one's part of the voiceprints of ``recordings``' encoder spikes."""
+    """Every lateral and plastic layer, and each one's part of the voiceprints of the ``drawn`` pieces."""
     lateral = [
-        trained.lateral.get(index) or _principal_basis(preset, plan, trained, recordings[:_BASIS_RECORDINGS])
+        trained.lateral.get(index)
+        or _principal_basis(preset, plan, trained, map(sampler.spikes, drawn[:_BASIS_PIECES]))
         for index, plan in enumerate(preset.laterals)
     ]
     projections = [trained.projection, *[None] * (len(preset.plastic) - 1)]
-    triangles, changes = ([list[np.ndarray]() for _ in each] for each in (lateral, projections))
-    spike_counts = []
-    for spikes in progress("Back end", recordings):
-        populations = propagate(trained.layers, spikes)
-        for layer, kept in zip(lateral, triangles, strict=True):
-            joined = LateralState(layer, graded_input=preset.encoder.graded)
-            joined([populations[population] for population in layer.among])
-            values = levelled(layer, joined.change)
-            kept.append(read_levelled(layer, values) if layer.size else values.astype(np.float32))
-        for plan, ready, kept in zip(preset.plastic, projections, changes, strict=True):
-            state = learn_recording(plan.rule, populations)
-            kept.append(read_out(ready, state.change, state.counts) if ready else state.change.astype(np.float32))
-        spike_counts.append(state.counts)
-    counts, plastic, parts = np.array(spike_counts), [], []
+    recipe = {
+        "network": identity([*trained.layers, *lateral, *projections]),
+        "plastic": preset.plastic,
+        "of": sampler.key,
+    }
+
+    def measure(pieces: np.ndarray) -> Arrays:
+        rows = [_changes(preset, trained, lateral, projections, sampler.spikes(piece)) for piece in pieces]
+        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+    batches = np.array_split(drawn, len(drawn) // _PIECES_AT_ONCE + 1)
+    done = [
+        kept(work, recipe | {"pieces": each.tolist()}, partial(measure, each)) for each in progress("Back end", batches)
+    ]
+    measured = {name: np.concatenate([each.pop(name) for each in done]) for name in list(done[0])}
+    counts, plastic, parts = measured["counts"], [], []
     for index, lateral_plan in enumerate(preset.laterals):
-        parts.append(np.array(triangles[index]))
+        parts.append(measured[f"lateral{index}"])
         if not lateral[index].size:
             lateral[index] = _principal_lateral(lateral[index], lateral_plan.size, parts[-1])
             parts[-1] = np.array([read_levelled(lateral[index], values.astype(float)) for values in parts[-1]])
-    for plan, projection, kept in zip(preset.plastic, projections, changes, strict=True):
-        parts.append(np.array(kept))
+    for index, (plan, projection) in enumerate(zip(preset.plastic, projections, strict=True)):
+        parts.append(measured[f"plastic{index}"])
         if projection is None:
             projection = _principal_projection(preset, plan, parts[-1], counts)
             parts[-1] = np.array([read_out(projection, *each) for each in zip(parts[-1], counts, strict=True)])
@@ -52,12 +61,32 @@ def fit_readouts(
     return lateral, plastic, parts
 
 
-def _principal_basis(preset: Preset, plan: LateralPlan, trained: Trained, recordings: list[np.ndarray]) -> Lateral:
+def _changes(
+    preset: Preset, trained: Trained, lateral: list[Lateral], projections: list[Projection | None], spikes: np.ndarray
+) -> Arrays:
+    """Each set of synapses' weight change over one piece, read out where it already has a readout."""
+    populations, found = propagate(trained.layers, spikes), {}
+    for index, layer in enumerate(lateral):
+        joined = LateralState(layer, graded_input=preset.encoder.graded, spiking=preset.unit == "lif")
+        joined([populations[population] for population in layer.among])
+        values = levelled(layer, joined.change)
+        found[f"lateral{index}"] = read_levelled(layer, values) if layer.size else values.astype(np.float32)
+    for index, (plan, ready) in enumerate(zip(preset.plastic, projections, strict=True)):
+        state = learn_recording(plan.rule, populations)
+        found[f"plastic{index}"] = (
+            read_out(ready, state.change, state.counts) if ready else state.change.astype(np.float32)
+        )
+    return found | {"counts": state.counts}
+
+
+def _principal_basis(preset: Preset, plan: LateralPlan, trained: Trained, recordings: Iterable[np.ndarray]) -> Lateral:
     among, (neurons, rank) = preset.among(plan), preset.basis_shape(plan)
     steps, sums, products = 0, np.zeros(neurons), np.zeros((neurons, neurons))
     for recording in recordings:
         populations = propagate(trained.layers[: max(among)], recording)
         spikes = np.hstack([populations[population] for population in among], dtype=np.float32)
+        if plan.echo:
+            spikes = np.hstack([spikes, np.roll(spikes, plan.echo, axis=0)])
         steps, sums, products = steps + len(spikes), sums + spikes.sum(axis=0), products + spikes.T @ spikes
     mean = sums / steps
     variances, axes = np.linalg.eigh(products / steps - np.outer(mean, mean))

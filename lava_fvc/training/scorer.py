@@ -11,8 +11,6 @@ from lava_fvc.evidence.scoring import Scorer, to_bytes, unit
 from lava_fvc.training.preset import LateralPlan, PlasticPlan, Preset
 
 _SEVERAL_OCCASIONS = 5  # Only speakers with several occasions show how a voice really varies, so they weigh more.
-_TOTAL_SHARE = 0.05  # What varies much between the training voices varies between occasions too.
-_RIDGE = 0.3
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,6 @@ class Examples:
     voice: np.ndarray
     several_occasions: np.ndarray
     natural: np.ndarray
-    narrow: np.ndarray
 
 
 def fit_scorer(preset: Preset, parts: list[np.ndarray], examples: Examples, rng: np.random.Generator) -> Scorer:
@@ -38,40 +35,20 @@ def fit_scorer(preset: Preset, parts: list[np.ndarray], examples: Examples, rng:
         np.empty(0),
         preset.back_end.nearest,
     )
-    if preset.back_end.widening:
-        scorer = _with_widening(scorer, voiceprints, examples)
     return replace(scorer, cohort=to_bytes(scorer.whitened(voiceprints[cohort])))
 
 
 def _whitening(vectors: np.ndarray, examples: Examples, shrinkage: float) -> np.ndarray:
-    """Whitens the variation within speakers. ``shrinkage`` is added to each variance, whose mean is 1."""
-    deviations = vectors - _voice_means(vectors, examples.voice, np.ones(len(vectors), bool))
+    """Within-class covariance normalisation (WCCN). ``shrinkage`` is added to each variance, whose mean is 1."""
+    deviations = vectors - _voice_means(vectors, examples.voice)
     trust = np.where(examples.several_occasions, _SEVERAL_OCCASIONS, 1)
-    spread = np.cov(deviations.T, aweights=trust) + _TOTAL_SHARE * np.cov(vectors.T)
+    spread = np.cov(deviations.T, aweights=trust)
     variances, axes = np.linalg.eigh(np.atleast_2d(spread))
     return axes / np.sqrt(variances / (variances.mean() or 1) + shrinkage)
 
 
-def _with_widening(scorer: Scorer, voiceprints: np.ndarray, examples: Examples) -> Scorer:
-    """Ridge regression from each narrow voiceprint to the mean of its voice's wide ones."""
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    vectors, narrow = scorer.whitened(voiceprints), examples.narrow
-    paired = narrow & np.isin(examples.voice, examples.voice[~narrow])
-    if paired.sum() < 2 * vectors.shape[1]:
-        return scorer
-    targets = _voice_means(vectors, examples.voice, ~narrow)[paired]
-    widening = (
-        Ridge(_RIDGE * paired.sum() / vectors.shape[1], fit_intercept=False).fit(vectors[paired], targets).coef_.T
-    )
-    gate = LogisticRegression(C=100, max_iter=1000).fit(scorer.directions(voiceprints), narrow)
-    return replace(
-        scorer, gate=np.r_[gate.coef_[0], gate.intercept_], widening=to_bytes(widening.ravel()).reshape(widening.shape)
-    )
-
-
-def _voice_means(vectors: np.ndarray, voice: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """For each vector, the mean of the counted ones of its voice."""
+def _voice_means(vectors: np.ndarray, voice: np.ndarray) -> np.ndarray:
+    """For each vector, the mean of its voice."""
     sums = np.zeros((voice.max() + 1, vectors.shape[1]))
-    np.add.at(sums, voice[counted], vectors[counted])
-    return (sums / np.maximum(np.bincount(voice, counted), 1)[:, None])[voice]
+    np.add.at(sums, voice, vectors)
+    return (sums / np.maximum(np.bincount(voice), 1)[:, None])[voice]

@@ -73,8 +73,11 @@ def forward(
     parts = []
     for index, lateral in preset.trained_laterals.items():
         joined = jnp.concatenate([populations[population] for population in preset.among(lateral)], axis=-1)
+        if lateral.echo:
+            joined = jnp.concatenate([joined, _delayed(joined, lateral.echo)], axis=-1)
         in_basis = normalise(f"basis{index}", matmul(joined.reshape(steps * crops, -1), parameters[f"basis{index}"]))
-        values = levelled(in_basis.reshape(steps, crops, -1) * counted, lateral.doublings).reshape(crops, -1)
+        in_basis = in_basis.reshape(steps, crops, -1) * counted
+        values = levelled(in_basis, lateral.doublings, lateral.prior_steps).reshape(crops, -1)
         if statistics is None:
             used[f"usual{index}"] = values.mean(axis=0)
         parts.append(
@@ -111,9 +114,10 @@ def weight_change(rule: Plasticity, pre: Array, post: Array) -> Array:
     return change - rule.depression * product(_delayed(trace(post), rule.delay), pre) if rule.depression else change
 
 
-def levelled(in_basis: Array, doublings: int) -> Array:
+def levelled(in_basis: Array, doublings: int, prior_steps: float = 0.0) -> Array:
     """The mean of all ``Y`` of ``Lateral``, of shape (crops, rank, rank), from spikes in the basis."""
     matrix = _batch_product(in_basis.transpose(1, 2, 0), in_basis.transpose(1, 0, 2))
+    matrix = matrix + prior_steps * jnp.eye(in_basis.shape[-1])
     total = matrix = matrix * jax.lax.rsqrt((matrix * matrix).sum(axis=(1, 2), keepdims=True) + 1e-9)
     for _ in range(doublings):
         matrix = 2 * matrix - _square(matrix)

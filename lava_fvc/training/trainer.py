@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-import importlib.util
+import json
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from lava_fvc import files, storage
+from lava_fvc import checks, files, storage
 from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.corpora.layouts import read_corpus
-from lava_fvc.errors import InputError, RunError
+from lava_fvc.corpora.sounds import load_surroundings
+from lava_fvc.errors import InputError
+from lava_fvc.extraction.models import own_model
+from lava_fvc.extras import require
 from lava_fvc.hardware.profiles import Profile, ProfileLike, load_profile
 from lava_fvc.network.description import Synapses
-from lava_fvc.network.model import Model, ModelLike, load_model, model_path
-from lava_fvc.training.augment import load_surroundings
+from lava_fvc.network.model import Model, ModelLike
+from lava_fvc.outputs import claim, keep_earlier, kind_of
 from lava_fvc.training.back_end import complete
 from lava_fvc.training.batches import Sampler
 from lava_fvc.training.hebbian import learn_layers
-from lava_fvc.training.pool import build_pool
+from lava_fvc.training.pieces import prepare_pieces
 from lava_fvc.training.preset import Preset, load_preset
 from lava_fvc.training.quantise import Trained, quantise
 
@@ -33,53 +38,75 @@ def train(
     seed: int = 0,
     noise: files.PathLike | None = None,
     rooms: files.PathLike | None = None,
+    music: files.PathLike | None = None,
     init: ModelLike = None,
     work: files.PathLike | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
     profile: ProfileLike = None,
 ) -> Model:
     """Train a model and write it to ``output``. Run the same call again to resume.
 
     Args:
-        preset: ``default``, ``paper``, ``som``, ``ann`` or a TOML file.
+        preset: ``default``, ``paper``, ``som``, ``ann``, ``xylo`` or a TOML file.
         steps: Overrides the preset's number of gradient steps.
         noise: A folder of noise recordings, for augmentation.
         rooms: A folder of impulse responses, for augmentation.
+        music: A folder of music, to put behind speech. Without one, tunes are made up.
         init: A model of the same shape, such as one from ``ann``, whose layers give the initial weights.
         work: A folder for prepared speech and checkpoints, which is kept and which runs may share. By default
             they go beside ``output``, and are removed at the end.
+        scheduler: The address of a Dask scheduler that prepares the speech. Its workers must see ``work`` too.
+        force: Replace a model that was trained on other speakers, or with other settings.
         profile: Where STDP on forward weights runs.
+
+    Example:
+        >>> train("population/manifest.csv", "tiny.safetensors", preset="tiny.toml", profile="native").network.sizes
+        [80, 16]
     """
-    if not all(map(importlib.util.find_spec, ("jax", "optax", "sklearn"))):
-        raise RunError("Training needs the train extra. In a checkout, run: pip install '.[train]'")
+    require("train", "Training")
     corpus, plan, target = read_corpus(manifest), load_preset(preset), load_profile(profile)
-    if seed < 0 or (steps is not None and steps < 1):
-        raise InputError("The seed cannot be negative, and steps must be at least 1.")
+    seed = checks.whole("The seed", seed)
     if steps is not None:
-        plan = msgspec.structs.replace(plan, gradient=msgspec.structs.replace(plan.gradient, steps=steps))
+        gradient = msgspec.structs.replace(plan.gradient, steps=checks.whole("The number of steps", steps, 1))
+        plan = msgspec.structs.replace(plan, gradient=gradient)
     donor = _donor(init, plan)
     corpus.check_files()
-    sounds = [path for folder in (noise, rooms) if folder for path in Path(folder).rglob("*")]
-    files.check_outputs([output], [*corpus.inputs, *sounds, preset, init and model_path(init), profile])
-    surroundings = load_surroundings(*(Path(folder) if folder else None for folder in (noise, rooms)))
-    with files.work_folder(output, work) as folder:
-        sampler = Sampler(build_pool(corpus, plan, surroundings, seed, folder), corpus, plan, surroundings)
-        if plan.gradient.steps:
-            trained = _by_gradient(plan, sampler, donor, target, seed, folder)
-        else:
-            trained = Trained([*learn_layers(plan, sampler, target, seed)])
-        training = {"preset": msgspec.to_builtins(plan), "seed": seed, "init": donor and donor.sha256}
-        model = Model(plan.name, *complete(plan, trained, sampler, seed), corpus.identities(), training)
-        model.save(output)
-    return model
+    sounds = [path for folder in (noise, rooms, music) if folder for path in files.as_path(folder).rglob("*")]
+    training = {"preset": msgspec.to_builtins(plan), "seed": seed, "init": donor and donor.sha256}
+    with claim(
+        [files.as_path(output)], [*corpus.inputs, *sounds, preset, donor and donor.path, profile], makes=["model"]
+    ):
+        if kind_of(output) and not force and not _trained_alike(output, corpus, training):
+            raise keep_earlier(output, "was trained otherwise, so references and records may rest on it")
+        surroundings = load_surroundings(noise, rooms, music)
+        with files.work_folder(output, work) as folder:
+            pieces = prepare_pieces(corpus, plan, surroundings, seed, folder, scheduler)
+            sampler = Sampler(pieces, corpus, plan, surroundings)
+            if plan.gradient.steps:
+                trained = _by_gradient(plan, sampler, donor, target, seed, folder)
+            else:
+                trained = Trained([*learn_layers(plan, sampler, target, seed, folder)])
+            Model(plan.name, *complete(plan, trained, sampler, seed, folder), corpus.identities(), training).save(
+                output
+            )
+    return own_model(output)
+
+
+def _trained_alike(path: files.PathLike, corpus: Corpus, training: dict[str, Any]) -> bool:
+    with suppress(InputError):
+        earlier = own_model(path)
+        return earlier.trained_on == corpus.identities() and earlier.training == json.loads(json.dumps(training))
+    return False
 
 
 def _donor(init: ModelLike, plan: Preset) -> Model | None:
     if init is None:
         return None
-    donor = load_model(init)
+    donor = own_model(init)
     shapes = [(len(layer.delays), *plan.sizes[index : index + 2]) for index, layer in enumerate(plan.layers)]
     if [layer.weights.shape for layer in donor.network.layers] != shapes or not plan.gradient.steps:
-        raise InputError(f"{model_path(init) or donor.name}: its layers do not fit the preset {plan.name}.")
+        raise InputError(f"{donor.path or donor.name}: its layers do not fit the preset {plan.name}.")
     return donor
 
 
@@ -92,13 +119,12 @@ def _by_gradient(
     parameters = initial_parameters(plan, sampler.voices, np.random.default_rng([seed, 0]))
     layers: list[Synapses] = list(donor.network.layers) if donor else []
     if plan.stdp.steps and not donor:
-        layers = list(learn_layers(plan, sampler, profile, seed))
+        layers = list(learn_layers(plan, sampler, profile, seed, work))
     for index, layer in enumerate(layers):
         if (name := f"weights{index}") in parameters:
             # Batch normalisation makes a neuron's scale irrelevant, except to the learning rate.
             weights = layer.weights.reshape(-1, layer.neurons).astype(np.float32)
             parameters[name] = weights / (np.linalg.norm(weights, axis=0) + np.float32(1e-9))
-    pool = sampler.pool
     # The back end can change without the descent starting again.
     first = plan.plastic[0]
     recipe = {
@@ -106,8 +132,11 @@ def _by_gradient(
         for name in ("layers", "unit", "readout", "encoder", "augmentation", "stdp", "gradient")
     }
     recipe |= {"plastic": (first.rule, first.size, first.rank), "seed": seed, "init": donor and donor.sha256}
-    recipe["lateral"] = [(i, each.size, each.rank, each.doublings) for i, each in plan.trained_laterals.items()]
-    key = storage.checksum(recipe, {"length": pool.length, "voice": sampler.voice, "rows": pool.rows[::997]})[:16]
+    recipe["lateral"] = [
+        (index, each.size, each.rank, each.doublings, each.prior_steps, each.echo)
+        for index, each in plan.trained_laterals.items()
+    ]
+    key = storage.checksum(recipe | {"pieces": sampler.pieces.key}, {"voice": sampler.voice})[:16]
     parameters = descend(plan, sampler, parameters, seed, work / f"checkpoint-{key}.safetensors")
     statistics = settled_statistics(plan, sampler, parameters, seed)
     storage.save(work / f"float-{plan.name}.safetensors", "checkpoint", recipe, parameters | statistics)

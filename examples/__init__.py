@@ -1,0 +1,1 @@
+"""Synthetic recordings, and the scripts that make them."""

@@ -1,0 +1,38 @@
+"""One channel of a recording as samples at a chosen rate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lava_fvc.audio.channel_choice import only_channel
+from lava_fvc.audio.recording import Recording
+from lava_fvc.audio.source import Source, read_channel
+
+
+def read_samples(recording: Recording, rate_hz: int, source: Source | None = None) -> Iterator[np.ndarray]:
+    """Blocks of the chosen channel, or of the only one that holds speech. ``source`` is filled in along the way."""
+    with recording.open() as stream:
+        if recording.channel is not None or stream.channels == 1:
+            channel = 1 if recording.channel is None else recording.channel
+            yield from read_channel(stream, channel, rate_hz, source or Source())
+            return
+        channel = only_channel(recording, stream)
+    yield from read_samples(replace(recording, channel=channel), rate_hz, source)
+
+
+def load_samples(recording: Recording, rate_hz: int, *, limit_s: float = np.inf) -> np.ndarray:
+    """One channel at ``rate_hz``, in memory, up to ``limit_s``. The spans of a selection are joined."""
+    blocks, length, done = [np.empty(0, np.float32)], 0, 0
+    for block in read_samples(recording, rate_hz):
+        first, done = done, done + len(block)
+        if recording.selection:
+            times_s = np.arange(first, done) / rate_hz
+            block = block[recording.selection.covers(times_s, times_s)]
+        blocks.append(block)
+        length += len(block)
+        if length >= limit_s * rate_hz:
+            return np.concatenate(blocks)[: round(limit_s * rate_hz)]
+    return np.concatenate(blocks)

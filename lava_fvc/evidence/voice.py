@@ -1,0 +1,86 @@
+"""What comparison needs of a recording, and lists of pairs of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lava_fvc.evidence.quality import Quality
+from lava_fvc.evidence.scoring import Scorer
+
+ROLES = ("known", "questioned")
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """A recording's voiceprint, with its quality.
+
+    Attributes:
+        voiceprints: One for each model that was asked for. Usually that is one.
+        sha256: Of the recording's file.
+        female_log_odds: How much the voice sounds like a woman's. It only ever checks that a population fits.
+        fingerprint: Finds copies of the recording, if it was asked for; see ``audio.duplicates``.
+        pooled: The voices that this is the mean of, if it is one.
+    """
+
+    voiceprints: tuple[np.ndarray, ...] = field(repr=False)
+    quality: Quality
+    sha256: str = field(repr=False)
+    female_log_odds: float = field(default=0.0, repr=False)
+    fingerprint: np.ndarray | None = field(default=None, repr=False)
+    pooled: tuple[Voice, ...] = field(default=(), repr=False)
+
+    @property
+    def voiceprint(self) -> np.ndarray:
+        return self.voiceprints[0]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Trial ``i`` is ``known[first[i]]`` against ``questioned[second[i]]``."""
+
+    known: Sequence[Voice]
+    questioned: Sequence[Voice]
+    first: np.ndarray
+    second: np.ndarray
+
+    @classmethod
+    def all(cls, known: Sequence[Voice], questioned: Sequence[Voice]) -> Pairs:
+        """Each known voice against each questioned one, row by row."""
+        first, second = np.indices((len(known), len(questioned))).reshape(2, -1)
+        return cls(known, questioned, first, second)
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def only(self, index: int) -> Pairs:
+        return Pairs.all([self.known[self.first[index]]], [self.questioned[self.second[index]]])
+
+    def __getitem__(self, index: np.ndarray) -> Pairs:
+        return Pairs(self.known, self.questioned, self.first[index], self.second[index])
+
+
+def stacked(voices: Sequence[Voice], system: int = 0) -> np.ndarray:
+    """One model's voiceprints, of shape (voices, size)."""
+    return np.array([voice.voiceprints[system] for voice in voices])
+
+
+def pool(voices: Sequence[Voice], scorers: Sequence[Scorer]) -> Voice:
+    """One speaker's recordings as one voice: the mean by net speech, with the worst of each other measure."""
+    qualities = [voice.quality for voice in voices]
+    lengths_s = [quality.net_speech_s for quality in qualities]
+    voiceprints = tuple(
+        np.average(scorer.directions(stacked(voices, system)), axis=0, weights=lengths_s)
+        for system, scorer in enumerate(scorers)
+    )
+    quality = Quality(
+        net_speech_s=round(sum(lengths_s), 6),
+        snr_db=min(each.snr_db for each in qualities),
+        bandwidth_hz=min(each.bandwidth_hz for each in qualities),
+        clipped=max(each.clipped for each in qualities),
+        hum_db=max((each.hum_db for each in qualities if each.hum_db is not None), default=None),
+    )
+    female_log_odds = float(np.average([voice.female_log_odds for voice in voices], weights=lengths_s))
+    return Voice(voiceprints, quality, voices[0].sha256, female_log_odds, pooled=tuple(voices))

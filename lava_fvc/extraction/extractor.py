@@ -1,0 +1,157 @@
+"""The one way from a recording to a voiceprint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from lava_fvc.audio.duplicates import fingerprint
+from lava_fvc.audio.recording import Audio, Recording, as_recording
+from lava_fvc.audio.speech import MIN_SPEECH_S, Speech, find_speech
+from lava_fvc.errors import AudioError, InputError
+from lava_fvc.evidence.voice import Voice
+from lava_fvc.extraction.engine import Engine
+from lava_fvc.extraction.guard import check_talkers
+from lava_fvc.extraction.models import AnyModel, Models, load_models
+from lava_fvc.extraction.outside import OutsideModel
+from lava_fvc.hardware.profiles import ProfileLike, load_profile
+from lava_fvc.network.front_end import FrontEnd
+from lava_fvc.network.model import Model
+from lava_fvc.network.simulation import Outcome
+from lava_fvc.parallel import cores
+
+Result = TypeVar("Result")
+_FINGERPRINT_S = 600
+
+
+class Extractor:
+    """A recording goes in, and a ``Voice`` comes out: its voiceprint with its quality. ``bulk`` does many at once.
+
+    Extractors are cheap, and safe in threads.
+
+    Args:
+        model: One model, or a list whose voiceprints are all wanted.
+        guard: Refuse speech that clearly holds several talkers, unless its recording says ``one_speaker``.
+        fingerprints: Give each voice what finds copies of its recording.
+
+    Example:
+        >>> voice = Extractor()("examples/known.flac")
+        >>> voice.voiceprint.shape, round(voice.quality.net_speech_s)
+        ((768,), 14)
+    """
+
+    def __init__(
+        self, model: Models = None, profile: ProfileLike = None, *, guard: bool = True, fingerprints: bool = False
+    ) -> None:
+        self.models: tuple[AnyModel, ...] = load_models(model, profile)
+        self.engines = {each.sha256: Engine(each, profile) for each in self.models if isinstance(each, Model)}
+        self.guard, self.fingerprints = guard, fingerprints
+        self.profile = next((engine.profile for engine in self.engines.values()), load_profile(profile or "native"))
+        self.scorers = [each.scorer for each in self.models]
+        self.sha256s = tuple(each.sha256 for each in self.models)
+        self.inputs = [*(each.path for each in self.models), profile]
+
+    @property
+    def name(self) -> str:
+        return " and ".join(each.name for each in self.models)
+
+    @property
+    def workers(self) -> int:
+        """How many threads to work with. One more than the cores covers the wait for a Lava graph."""
+        return cores() + (self.profile.uses_lava and cores() > 1)
+
+    def __call__(self, audio: Audio) -> Voice:
+        return self.voice(self.speech(as_recording(audio)))
+
+    def speech(self, recording: Recording, *, min_speech_s: float = MIN_SPEECH_S) -> Speech:
+        """The speech that the first model hears."""
+        engine = self.engines.get(self.sha256s[0])
+        find = engine.speech if engine else partial(find_speech, front_end=FrontEnd())
+        return find(recording, min_speech_s=min_speech_s)
+
+    def voice(self, speech: Speech) -> Voice:
+        (result,) = self._voices([speech])
+        if isinstance(result, AudioError):
+            raise result
+        return result
+
+    def some(self, recordings: Sequence[Recording]) -> list[Voice | AudioError]:
+        """For each of a few recordings, its voice or the error that refuses it. Lava is faster with several at once."""
+        found = [or_error(self.speech, recording) for recording in recordings]
+        voices = iter(self._voices([each for each in found if isinstance(each, Speech)]))
+        return [next(voices) if isinstance(each, Speech) else each for each in found]
+
+    def only_one(self, job: str) -> AnyModel:
+        if len(self.models) > 1:
+            raise InputError(f"{job} takes one model. Several are fused by a population: make one with `reference`.")
+        return self.models[0]
+
+    def _voices(self, speeches: list[Speech]) -> list[Voice | AudioError]:
+        by_model = [self._voiceprints(model, speeches) for model in self.models]
+        return [or_error(self._voice, speech, own) for speech, *own in zip(speeches, *by_model, strict=True)]
+
+    def _voiceprints(self, model: AnyModel, speeches: list[Speech]) -> list[np.ndarray | AudioError]:
+        if isinstance(model, OutsideModel):
+            return [or_error(lambda each: model.voiceprint(_through(FrontEnd(), each)), speech) for speech in speeches]
+        heard = [or_error(_through, model.network.front_end, speech) for speech in speeches]
+        outcomes = iter(
+            self.engines[model.sha256].run_all([each.frames() for each in heard if isinstance(each, Speech)])
+        )
+        return [
+            or_error(_accepted, next(outcomes), each, model) if isinstance(each, Speech) else each for each in heard
+        ]
+
+    def _voice(self, speech: Speech, results: list[np.ndarray | AudioError]) -> Voice:
+        voiceprints = []
+        for result in results:
+            if isinstance(result, AudioError):
+                raise result
+            if not np.isfinite(result).all():
+                raise AudioError(f"{speech.recording.name}: its voiceprint is not finite.")
+            voiceprints.append(result)
+        return Voice(
+            tuple(voiceprints),
+            speech.quality,
+            speech.recording.sha256(),
+            female_log_odds=check_talkers(speech) if self.guard else 0.0,
+            fingerprint=fingerprint(speech, limit_s=_FINGERPRINT_S) if self.fingerprints else None,
+        )
+
+
+def voiceprint(audio: Audio, *, model: Models = None, profile: ProfileLike = None) -> np.ndarray:
+    """The voiceprint of a path, a ``Recording`` or ``(samples, rate_hz)``: a float32 vector.
+
+    It does not check that there is one talker. ``Extractor`` does, and gives the recording's quality too.
+
+    Example:
+        >>> voiceprint("examples/known.flac").shape
+        (768,)
+    """
+    extractor = Extractor(model, profile, guard=False)
+    extractor.only_one("voiceprint")
+    return extractor(audio).voiceprint
+
+
+def or_error(function: Callable[..., Result], *arguments: object) -> Result | AudioError:
+    """For bulk jobs, which carry on past a recording that cannot be used."""
+    try:
+        return function(*arguments)
+    except AudioError as error:
+        return type(error)(str(error))  # Without the traceback, which would hold on to the audio.
+
+
+def _through(front_end: FrontEnd, speech: Speech) -> Speech:
+    return speech if speech.front_end == front_end else find_speech(speech.recording, front_end)
+
+
+def _accepted(outcome: Outcome, speech: Speech, model: Model) -> np.ndarray:
+    check = model.speech_check
+    if check and not check.passes(outcome.voiceprint, outcome.counts, len(speech.steps)):
+        raise AudioError(
+            f"{speech.recording.name}: does not sound like speech: it may be music, tones or noise. "
+            "Select the stretches that hold speech."
+        )
+    return outcome.voiceprint

@@ -1,0 +1,81 @@
+"""Whether a corpus is fit to validate or calibrate on: no recording twice, and no speaker whom the model knows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lava_fvc.audio.duplicates import shared_steps
+from lava_fvc.audio.selection import overlap
+from lava_fvc.corpora.corpus import Corpus
+from lava_fvc.errors import InputError
+from lava_fvc.evidence.scoring import Scorer
+from lava_fvc.evidence.voice import Voice, stacked
+from lava_fvc.extraction.models import AnyModel
+from lava_fvc.network.model import Model
+from lava_fvc.parallel import cores, map_in_threads
+
+_OWN_PARTNERS, _OTHER_PARTNERS, _PROBES = 4, 1, 6
+
+
+def check_corpus(corpus: Corpus, models: Sequence[AnyModel], *, allow_trained: bool) -> list[str]:
+    """Refuse missing files, one file under two names, and speakers whom a model was trained on. Returns notes."""
+    corpus.check_files()
+    by_size: dict[tuple[int, int | None], list[int]] = {}
+    for index, entry in enumerate(corpus.entries):
+        by_size.setdefault((entry.path.stat().st_size, entry.channel), []).append(index)
+    for (size, _), indices in by_size.items():
+        seen: dict[str, list[int]] = {}
+        for index in indices if size and len(indices) > 1 else ():
+            entry = corpus.entries[index]
+            earlier = seen.setdefault(entry.recording.sha256(), [])
+            for first in (corpus.entries[each] for each in earlier):
+                if overlap(first.selection, entry.selection):
+                    raise InputError(f"{entry.place}: {entry.name} is a duplicate of {first.place}.")
+            earlier.append(index)
+    trained_on = [identity for model in models if isinstance(model, Model) for identity in model.trained_on]
+    notes = [
+        f"Nothing is known of the speakers that {model.name} was trained on. Any of them here would flatter it."
+        for model in models
+        if not isinstance(model, Model)
+    ]
+    if not (trained := corpus.speakers_among(trained_on)):
+        return notes
+    note = (
+        f"{corpus.source}: the model was trained on {len(trained)} of these speakers ({', '.join(trained[:5])}"
+        f"{', ...' * (len(trained) > 5)}), which makes it look better than it is."
+    )
+    if not allow_trained:
+        raise InputError(f"{note} Remove them or, if only the ids coincide, pass --allow-trained-speakers.")
+    return [*notes, note]
+
+
+def refuse_copies(corpus: Corpus, voices: Sequence[Voice], scorer: Scorer) -> None:
+    """Refuse a recording that is listed again as another occasion or speaker, even re-encoded or trimmed.
+
+    ``voices`` are those of the corpus's entries, with fingerprints. Each is searched for among its nearest.
+    """
+    labels, vectors, suspects = corpus.labels(), scorer.whitened(stacked(voices)).astype(np.float32), set()
+    for index, vector in enumerate(vectors):
+        nearest = np.argsort(-(vectors @ vector))
+        own = labels.speaker[nearest] == labels.speaker[index]
+        others = [
+            *nearest[own & (labels.occasion[nearest] != labels.occasion[index])][:_OWN_PARTNERS],
+            *nearest[~own][:_OTHER_PARTNERS],
+        ]
+        suspects |= {(min(index, other), max(index, other)) for other in others}
+
+    def is_copy(pair: tuple[int, int]) -> bool:
+        first, second = (voices[index].fingerprint for index in pair)
+        assert first is not None and second is not None
+        return shared_steps(first, second, _PROBES) is not None
+
+    pairs = sorted(suspects)
+    for pair, found in zip(pairs, map_in_threads(is_copy, pairs, cores()), strict=True):
+        if found:
+            first, second = (corpus.entries[index] for index in pair)
+            raise InputError(
+                f"{second.place}: {second.name} holds the same utterance as {first.name} ({first.place}), so one is a "
+                "copy or they overlap. They are listed as different occasions: remove one."
+            )

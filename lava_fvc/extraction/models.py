@@ -1,0 +1,79 @@
+"""Which models a job uses: ours or outside ones, chosen by the user or named by a stored file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from lava_fvc import files, storage
+from lava_fvc.errors import InputError
+from lava_fvc.extraction.outside import OutsideModel, is_outside, load_outside
+from lava_fvc.hardware.as_built import as_built
+from lava_fvc.hardware.profiles import ProfileLike, load_profile
+from lava_fvc.network.model import Model, ModelLike, load_own_model
+from lava_fvc.settings import bundled
+
+AnyModel = Model | OutsideModel
+Models = ModelLike | OutsideModel | Sequence[files.PathLike | AnyModel]
+
+
+def load_model(model: ModelLike | OutsideModel = None) -> AnyModel:
+    """A bundled model by name (``default`` or ``paper``), a file of ours, an ONNX file, or ``hf:OWNER/NAME``.
+
+    Only the last uses the network.
+
+    Example:
+        >>> load_model("paper").network.encoder.kind
+        'rate'
+    """
+    if isinstance(model, Model | OutsideModel):
+        return model
+    return load_outside(model) if model and is_outside(model) else load_own_model(model)
+
+
+def own_model(model: ModelLike) -> Model:
+    """For jobs that look inside the network."""
+    if is_outside(model):
+        raise InputError(f"{getattr(model, 'name', model)}: is an outside model, and this needs a network of ours.")
+    return load_own_model(model)
+
+
+def load_models(models: Models, profile: ProfileLike = None) -> tuple[AnyModel, ...]:
+    """One model or several, each as ``profile`` would hold it."""
+    listed = list(models) if isinstance(models, list | tuple) else [models]
+    loaded = [load_model(each) for each in listed or [None]]  # type: ignore[arg-type]
+    if len({each.sha256 for each in loaded}) < len(loaded):
+        raise InputError("One model is given twice.")
+    return tuple(as_built(each, load_profile(profile)) if isinstance(each, Model) else each for each in loaded)
+
+
+def models_that_made(
+    name: object, sha256s: Sequence[str], chosen: Models, profile: ProfileLike
+) -> tuple[AnyModel, ...]:
+    """The models that a stored file names, in its order: the chosen ones, and bundled ones by their hashes."""
+    given = {each.sha256: each for each in load_models(chosen, profile)} if chosen else {}
+    found = [given.pop(sha256, None) or _bundled(sha256, profile, quiet=bool(chosen)) for sha256 in sha256s]
+    if given or None in found:
+        other = next(iter(given.values())).name if given else "default"
+        raise InputError(
+            f"{name}: was made with another model than {other}. Give the ones that made it, or rebuild it."
+        )
+    return tuple(each for each in found if each)
+
+
+def is_bundled(model: AnyModel) -> bool:
+    return model.path is not None and Path(model.path).parent == storage.DATA
+
+
+def _bundled(sha256: str, profile: ProfileLike, *, quiet: bool) -> AnyModel | None:
+    earlier = sha256[:12] in bundled(storage.DATA, ".safetensors")
+    for name in [sha256[:12]] if earlier else ["default", "paper"]:
+        (model,) = load_models(name, profile)
+        if model.sha256 == sha256:
+            if earlier and not quiet:
+                logging.getLogger(__name__).warning(
+                    f"Using {name}, the earlier default model that this file was made with."
+                )
+            return model
+    return None

@@ -1,0 +1,58 @@
+"""A model as a chip would hold it: with fewer bits, and with the mismatch of its devices."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+
+from lava_fvc.hardware.profiles import Mismatch, Profile
+from lava_fvc.network.description import Layer
+from lava_fvc.network.model import Model
+
+_CLIPPING = np.linspace(0.2, 1, 17)  # With few bits, it pays to clip the largest weights.
+
+
+def as_built(model: Model, profile: Profile) -> Model:
+    """If the profile changes any weight, the result is another model, which has no bundled calibration."""
+    bits = min(profile.formats.weight_bits or 8, 8)
+    if (bits == 8 and profile.mismatch == Mismatch()) or not model.network.spiking or "built_as" in model.training:
+        return model
+    return _changed(model, bits, profile.mismatch)
+
+
+@lru_cache(maxsize=4)
+def _changed(model: Model, bits: int, mismatch: Mismatch) -> Model:
+    rng = np.random.default_rng(mismatch.seed)
+    layers = [layer for layer in model.network.layers if isinstance(layer, Layer)]
+    built = tuple(_mismatched(_with_bits(layer, bits), mismatch, rng) for layer in layers)
+    training = model.training | {"built_as": {"weight_bits": bits, "mismatch": msgspec.to_builtins(mismatch)}}
+    name = f"{model.name} with {bits}-bit weights" + (" and mismatch" if mismatch != Mismatch() else "")
+    return replace(model, name=name, network=replace(model.network, layers=built), training=training, path=None)
+
+
+def _with_bits(layer: Layer, bits: int) -> Layer:
+    """Each weight becomes one of ``2**bits`` evenly spaced values, whose spacing gives the least error."""
+    if bits == 8:
+        return layer
+    halves, top = layer.weights >> 1, 2 ** (bits - 1)
+    spacings = np.unique(np.maximum(np.floor(_CLIPPING * 128 / top), 1).astype(int))
+    options = [np.clip(np.rint(halves / spacing), -top, top - 1) * spacing for spacing in spacings]
+    return replace(
+        layer, weights=2 * min(options, key=lambda option: np.square(option - halves).sum()).astype(np.int16)
+    )
+
+
+def _mismatched(layer: Layer, mismatch: Mismatch, rng: np.random.Generator) -> Layer:
+    """A neuron that resets to zero behaves alike with a higher threshold and with weaker weights and bias."""
+    if mismatch == Mismatch():
+        return layer
+    gain = np.exp(-rng.normal(0, mismatch.thresholds, layer.neurons))
+    halves = (layer.weights >> 1) * np.exp(rng.normal(0, mismatch.weights, layer.weights.shape)) * gain
+    return replace(
+        layer,
+        weights=2 * np.clip(np.rint(halves), -128, 127).astype(np.int16),
+        bias_mant=np.clip(np.rint(layer.bias_mant * gain), -4096, 4095).astype(np.int16),
+    )

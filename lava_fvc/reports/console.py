@@ -1,0 +1,157 @@
+"""Results as lines for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from lava_fvc.evidence.case_population import CasePopulation
+from lava_fvc.evidence.gallery import Gallery
+from lava_fvc.evidence.population import Population
+from lava_fvc.evidence.validation import Validation
+from lava_fvc.extraction.streaming import Update
+from lava_fvc.reports import tables
+from lava_fvc.results.comparison import Case, Comparison, Examined
+from lava_fvc.results.cost import ESTIMATE, Cost
+from lava_fvc.results.leads import INVESTIGATIVE, LEADS_ONLY, Ranking, Series
+from lava_fvc.results.recordings import Inspection, Talkers, Verification
+
+_PRELIMINARY = "This result is preliminary: no population was built for this case."
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def comparison(result: Comparison, *, screening: bool) -> Iterator[str]:
+    rows = []
+    if result.log10_lr is not None:
+        remarks = [f"log10 LR {result.log10_lr:+.2f}"]
+        remarks += [f"95% interval {tables.interval_text(result)}"] if result.interval else []
+        remarks += ["held at the limit of what the reference data can support"] if result.bounded else []
+        kind = "Preliminary likelihood ratio" if result.preliminary else "Likelihood ratio"
+        yield f"{kind} {result.ratio} ({'; '.join(remarks)})"
+        rows.append(["In words", str(result.verbal)])
+    yield from (result.meaning, "")
+    rows += [["By corpus", text] for text in [tables.corpus_range(result)] if text]
+    rows += [["Pooled from", tables.alone_text(result)]] if result.alone else []
+    rows += [["Fused from", text] for text in [tables.systems_text(result)] if text]
+    rows.append(["Population", tables.population_text(result.population, result.sex)])
+    rows += [_exhibit_row(each) for each in (*result.known.exhibits, *result.questioned.exhibits)]
+    rows.append(
+        ["Score", f"{result.score:.3f}, from {' and '.join(each.name for each in result.models)} on {result.profile}"]
+    )
+    if screening and result.decision is not None:
+        rows.append(["Screening", f"{result.decision} at log10 LR > {result.threshold:g}; an aid, not a finding"])
+    yield from table(rows)
+    yield from _preliminary(result)
+
+
+def case(result: Case) -> Iterator[str]:
+    first = result.comparisons[0]
+    yield f"{'Preliminary likelihood' if first.preliminary else 'Likelihood'} ratios. Above 1 favours the same speaker."
+    yield from ("", *table(tables.case_table(result)), "")
+    for each in result.comparisons:
+        remarks = [
+            f"no ratio, as {each.no_ratio}" if each.no_ratio else "",
+            tables.alone_text(each),
+            tables.systems_text(each),
+        ]
+        remarks += [f"by corpus {text}" for text in [tables.corpus_range(each)] if text]
+        if any(remarks):
+            yield f"{each.known.name} against {each.questioned.name}: {'; '.join(filter(None, remarks))}."
+    population = ["Population", tables.population_text(first.population, first.sex)]
+    yield from table([population, *map(_exhibit_row, result.exhibits)])
+    yield from _preliminary(first)
+
+
+def inspection(result: Inspection) -> list[str]:
+    usable = f"no: {result.problem}" if result.problem else "yes"
+    return table([["SHA-256", result.sha256], *tables.speech_rows(result.speech), ["Usable", usable]])
+
+
+def talkers(result: Talkers) -> Iterator[str]:
+    yield f"{result.count} talker{'s' * (result.count != 1)} in channel {result.speech.source.channel}."
+    rows = [["Label", "Seconds", "Longest turns"]]
+    for label, total_s in result.seconds.items():
+        longest = sorted(
+            (turn for turn in result.turns if turn.label == label), key=lambda turn: turn.start_s - turn.end_s
+        )
+        rows.append([label, f"{total_s:.1f}", ",".join(f"{t.start_s:.1f}-{t.end_s:.1f}" for t in sorted(longest[:4]))])
+    yield from table(rows)
+    yield "These labels are a model's. Listen to a talker's turns, with `inspect --extract`, before you use them."
+
+
+def population(result: Population) -> Iterator[str]:
+    yield f"Wrote {result.path}: {result.speakers} speakers, {len(result.labels)} voiceprints."
+    if isinstance(result, CasePopulation):
+        yield from table(tables.population_rows(result))
+        measures = result.details["validation"]
+        yield "Cross-validated: EER {eer:.1%}, Cllr {cllr:.3f}, Cllr_min {cllr_min:.3f}.".format(**measures)
+
+
+def verification(result: Verification) -> list[str]:
+    verdict = "Verified: the hashes agree and the result was reproduced." if result.verified else "Not verified:"
+    return [verdict, *(f"- {each}" for each in result.changes), *(f"Note: {each}" for each in result.notes)]
+
+
+def gallery(result: Gallery, path: object) -> list[str]:
+    summary = f"{path} holds {len(result.rows)} recordings; {len(result.unusable)} could not be used."
+    return [summary, *(f"- {each}" for each in result.unusable)]
+
+
+def rankings(results: list[Ranking]) -> Iterator[str]:
+    yield INVESTIGATIVE
+    yield "If absent: how often the first rank scores this high when the voice is not in the gallery."
+    for result in results:
+        rows = [["Rank", "Score", "If absent", "Speaker", "Recording"]]
+        for each in result.candidates:
+            chance = "unknown" if each.chance_if_absent is None else f"{each.chance_if_absent:.1%}"
+            remark = (
+                " (the questioned file itself)"
+                if each.same_file
+                else f" (best of {each.recordings})" * (each.recordings > 1)
+            )
+            rows.append([str(each.rank), f"{each.score:.2f}", chance, each.speaker, each.name + remark])
+        yield from ["", f"Left out {result.problem}"] if result.problem else ["", result.questioned, *table(rows)]
+
+
+def series(result: Series) -> Iterator[str]:
+    yield LEADS_ONLY
+    yield f"{len(result.groups)} groups among {len(result.names)} recordings; {len(result.unlinked)} are in none."
+    yield f"About {result.expected_false_links:.2g} pairs of different speakers would be linked by chance."
+    yield from (f"{number}. {', '.join(group)}" for number, group in enumerate(result.groups, 1))
+
+
+def validation(result: Validation) -> Iterator[str]:
+    shares = ", ".join(f"{name.replace('_', ' ')} {share:.1%}" for name, share in vars(result.confusion).items())
+    yield from (f"{tables.trials_text(result)}.", *table(tables.validation_rows(result)))
+    yield f"Screening at log10 LR > {result.threshold:g}, class-balanced: {shares}."
+    yield from ("", *table(tables.system_rows(result))) if result.systems else ()
+    yield from result.notes
+
+
+def cost(result: Cost) -> list[str]:
+    return [*table(tables.stage_rows(result)), "", *table(tables.cost_rows(result)), "", ESTIMATE]
+
+
+def update(result: Update) -> str:
+    score = "none yet" if result.score is None else f"{result.score:.2f}"
+    return f"{result.time_s:9.1f} s  {result.net_speech_s:8.1f} s of speech  score {score}"
+
+
+def _exhibit_row(exhibit: Examined) -> list[str]:
+    speech, source = exhibit.speech, exhibit.speech.source
+    remarks = [*source.notes, *([f"damaged: {source.damage}"] if source.damage else [])]
+    remarks += ["the talker guard was overruled"] if exhibit.overruled else []
+    text = "; ".join([f"{speech.recording.name}, channel {source.channel}: {speech.quality}", *remarks])
+    return [f"{exhibit.item.role.capitalize()} {exhibit.item.number}", text]
+
+
+def _preliminary(result: Comparison) -> list[str]:
+    return (
+        ["", *textwrap.wrap(f"{_PRELIMINARY} {tables.NEXT_STEP}", 118, break_on_hyphens=False)]
+        if result.preliminary
+        else []
+    )

@@ -1,0 +1,1 @@
+"""What a researcher does: score, validate, trace, cost and export."""

@@ -1,0 +1,62 @@
+"""Recording what the network does with a recording, and reading out spikes that were made elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lava_fvc import checks
+from lava_fvc.audio.recording import Audio, as_recording
+from lava_fvc.audio.speech import find_speech
+from lava_fvc.errors import InputError
+from lava_fvc.extraction.engine import Engine
+from lava_fvc.extraction.models import own_model
+from lava_fvc.hardware.profiles import ProfileLike
+from lava_fvc.network.model import ModelLike
+from lava_fvc.network.simulation import Simulation
+from lava_fvc.results.trace import Trace
+
+
+def trace(
+    audio: Audio, *, speech_s: float | None = None, model: ModelLike = None, profile: ProfileLike = None
+) -> Trace:
+    """Record every population's spikes, currents and voltages, for the first ``speech_s`` of speech or for all.
+
+    Example:
+        >>> trace("examples/known.flac", speech_s=2).spikes["post"].shape
+        (100, 48)
+    """
+    engine, limit_s = Engine(model, profile), None if speech_s is None else checks.number("speech_s", speech_s)
+    return Trace.of(engine.speech(as_recording(audio)), engine, limit_s)
+
+
+def frames(audio: Audio, *, model: ModelLike = None) -> np.ndarray:
+    """What the spike encoder takes: int16 band levels of a recording's speech, of shape (steps, bands).
+
+    Example:
+        >>> frames("examples/known.flac").shape[1]
+        80
+    """
+    return np.concatenate(list(find_speech(as_recording(audio), own_model(model).network.front_end).frames()))
+
+
+def read_spikes(spikes: Sequence[ArrayLike], *, model: ModelLike = None) -> np.ndarray:
+    """The voiceprint of spikes from another simulator: for the encoder and each layer, an array (steps, neurons).
+
+    Example:
+        >>> traced = trace("examples/known.flac", speech_s=2)
+        >>> bool((read_spikes(list(traced.spikes.values())) == traced.voiceprint).all())
+        True
+    """
+    network = own_model(model).network
+    arrays = [np.asarray(each) for each in spikes] if isinstance(spikes, list | tuple) else []
+    steps = len(arrays[0]) if arrays and arrays[0].ndim else 0
+    if [each.shape for each in arrays] != [(steps, size) for size in network.sizes] or not steps:
+        raise InputError(f"Expected a list of arrays with the same number of steps, and {network.sizes} neurons.")
+    if any(each.dtype.kind not in "biuf" or not (np.abs(each) <= 127).all() for each in arrays):
+        raise InputError("Spikes must be numbers from -127 to 127.")
+    run = Simulation(network)
+    run.learn([np.rint(each).astype(np.int8) if network.spiking else each for each in arrays])
+    return run.voiceprint()

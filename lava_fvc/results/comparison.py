@@ -1,0 +1,233 @@
+"""The results of ``compare`` and ``case``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lava_fvc.audio.recording import Recording
+from lava_fvc.audio.speech import Speech
+from lava_fvc.corpora.case_file import Heading
+from lava_fvc.evidence import verbal
+from lava_fvc.evidence.population import Population, Support
+from lava_fvc.evidence.quality import Quality
+from lava_fvc.evidence.voice import Voice
+from lava_fvc.extraction.models import AnyModel
+
+
+@dataclass(frozen=True)
+class Item:
+    """An exhibit as the examiner submits it. Known ones with the same ``speaker`` are pooled."""
+
+    number: str
+    role: str
+    speaker: str
+    recording: Recording
+    notes: str = ""
+    confirmed_by: str = ""
+
+
+@dataclass(frozen=True)
+class Examined:
+    """An exhibit with what was found in it. ``overruled`` is what the talker guard said, if it was overruled."""
+
+    item: Item
+    speech: Speech
+    voice: Voice
+    overruled: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = {"number": self.item.number, "sha256": self.voice.sha256, "confirmed_by": self.item.confirmed_by}
+        return speech_facts(self.speech) | facts | {"one_speaker": self.item.recording.one_speaker}
+
+
+@dataclass(frozen=True, repr=False)
+class Side:
+    """The known or the questioned side: one exhibit, or several of one speaker that are pooled."""
+
+    exhibits: tuple[Examined, ...]
+    voice: Voice
+
+    def __repr__(self) -> str:
+        return f"Side({self.name}: {self.quality})"
+
+    @property
+    def name(self) -> str:
+        return side_name(self.exhibits[0].item.speaker, [each.item.number for each in self.exhibits])
+
+    @property
+    def speech(self) -> tuple[Speech, ...]:
+        return tuple(each.speech for each in self.exhibits)
+
+    @property
+    def voiceprint(self) -> np.ndarray:
+        return self.voice.voiceprint
+
+    @property
+    def sha256(self) -> str:
+        """Of the first recording."""
+        return self.voice.sha256
+
+    @property
+    def quality(self) -> Quality:
+        """For pooled recordings: all their speech, and the worst of each other measure."""
+        return self.voice.quality
+
+    @property
+    def net_speech_s(self) -> float:
+        return self.quality.net_speech_s
+
+    def to_dict(self) -> dict[str, Any]:
+        recordings = [each.to_dict() for each in self.exhibits]
+        speaker = self.exhibits[0].item.speaker
+        return {"speaker": speaker, "sha256": self.sha256, **asdict(self.quality), "recordings": recordings}
+
+
+@dataclass(frozen=True)
+class Alone:
+    """What one of the pooled known recordings gives by itself."""
+
+    number: str
+    score: float
+    log10_lr: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """One known speaker against one questioned recording.
+
+    Attributes:
+        log10_lr: Above 0 the evidence favours the same speaker, and below 0 different speakers. If it is None,
+            ``no_ratio`` says why.
+        support: The calibration behind the ratio.
+        alone: Where known recordings were pooled, each one's own result.
+        threshold: The log10 LR above which the screening ``decision`` is 1.
+    """
+
+    known: Side
+    questioned: Side
+    score: float
+    log10_lr: float | None
+    no_ratio: str | None
+    support: Support | None
+    alone: tuple[Alone, ...]
+    threshold: float
+    models: tuple[AnyModel, ...]
+    profile: str
+    scale: verbal.Scale
+    population: Population | None
+
+    def __repr__(self) -> str:
+        return (
+            f"Comparison({self.known.name} against {self.questioned.name}: ratio {self.ratio}, score {self.score:.3f})"
+        )
+
+    @property
+    def model(self) -> AnyModel:
+        return self.models[0]
+
+    @property
+    def ratio(self) -> str | None:
+        """The likelihood ratio as it is reported, such as ``240`` or ``1/31``."""
+        return None if self.log10_lr is None else verbal.ratio_text(self.log10_lr)
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the ratio was held at a bound of what the reference data can support."""
+        if self.support is None:
+            return False
+        calibration = self.support.calibration
+        return not calibration.lower <= calibration.unbounded(self.score) <= calibration.upper
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The central 95% of ``log10_lr`` over a bootstrap of the reference speakers."""
+        return self.support.interval if self.support else None
+
+    @property
+    def sex(self) -> str | None:
+        """The sex that the population was narrowed to, if it was."""
+        return self.support.sex if self.support else None
+
+    @property
+    def preliminary(self) -> bool:
+        """Whether there is no population that was built for the case."""
+        return not (self.population and self.population.case_specific)
+
+    @property
+    def decision(self) -> int | None:
+        """The paper's 1/0 output. It is a screening aid, not a finding."""
+        return None if self.log10_lr is None else int(self.log10_lr > self.threshold)
+
+    @property
+    def verbal(self) -> str | None:
+        return None if self.log10_lr is None else self.scale.describe(self.log10_lr)
+
+    @property
+    def meaning(self) -> str:
+        """The ratio in a sentence."""
+        return verbal.meaning(self.log10_lr, self.no_ratio)
+
+    def to_dict(self) -> dict[str, Any]:
+        population, support = self.population, self.support
+        names = ["score", "log10_lr", "interval", "bounded", "verbal", "meaning", "no_ratio", "preliminary"]
+        by_system = support.by_system if support and support.by_system else [self.log10_lr] * len(self.models)
+        return {
+            **{name: getattr(self, name) for name in (*names, "decision", "threshold", "profile")},
+            "sex": self.sex,
+            "log10_lr_by_corpus": support.by_corpus if support else {},
+            "alone": [asdict(each) for each in self.alone],
+            "calibration": support and asdict(support.calibration),
+            "model": {"name": self.model.name, "sha256": self.model.sha256},
+            "systems": [
+                {"name": model.name, "sha256": model.sha256, "log10_lr": log10_lr}
+                for model, log10_lr in zip(self.models, by_system, strict=True)
+            ],
+            "reference": population
+            and {
+                **{name: getattr(population, name) for name in ("description", "speakers", "case_specific", "sha256")},
+                "conditions": list(support.conditions) if support else [],
+            },
+            "known": self.known.to_dict(),
+            "questioned": self.questioned.to_dict(),
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    """Every known speaker against every questioned exhibit. ``comparisons`` goes through them speaker by speaker."""
+
+    heading: Heading
+    known: list[Side]
+    questioned: list[Side]
+    comparisons: list[Comparison]
+    unused: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return (
+            f"Case({self.heading.case!r}: {len(self.known)} known speakers, {len(self.questioned)} questioned exhibits)"
+        )
+
+    @property
+    def exhibits(self) -> list[Examined]:
+        return [each for side in self.known + self.questioned for each in side.exhibits]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"case": self.heading.case, "comparisons": [each.to_dict() for each in self.comparisons]}
+
+
+def side_name(speaker: str, numbers: list[str]) -> str:
+    return f"{speaker} ({', '.join(numbers)})" if speaker else ", ".join(numbers)
+
+
+def speech_facts(speech: Speech) -> dict[str, Any]:
+    source, selection = speech.source, speech.recording.selection
+    return {
+        "name": speech.recording.name,
+        **{name: getattr(source, name) for name in ("codec", "rate_hz", "channel", "duration_s", "damage", "notes")},
+        **asdict(speech.quality),
+        "mirror_hz": speech.mirror_hz,
+        "selection": selection and {name: getattr(selection, name) for name in ("spans_s", "source", "speaker")},
+    }

@@ -1,0 +1,144 @@
+"""The result of ``cost``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from lava_fvc.hardware.counting import Counts
+from lava_fvc.hardware.energy import dynamic_j
+from lava_fvc.hardware.mapping import Mapping
+from lava_fvc.hardware.profiles import Profile
+from lava_fvc.network.description import Network
+
+ESTIMATE = "Energy is an estimate from operation counts and published figures. Nothing has run on a chip."
+COMPARISON_S = 40  # A 30 s known recording and a 10 s questioned one.
+# Multiply-adds per second of audio: Resemblyzer's from its layer sizes, and CAM++'s counted.
+PEER_OPS_PER_S = {"Resemblyzer": 280e6, "CAM++": 563e6}
+
+
+@dataclass(frozen=True, repr=False)
+class Cost:
+    """What one recording cost.
+
+    Totals, traffic and the host's figures are per second of audio. ``synops_per_s`` and the chip's energy are per
+    second of speech.
+
+    Attributes:
+        stages: The encoder, the layers and the plastic synapses, which hear only speech.
+        detector: The voice activity detector's stages, which hear everything.
+        host_stages: The filter bank, the quality measures, the readouts and the scorer.
+        guard_ops: Those of the talker guard, a check on the evidence that is no part of a voiceprint or a score.
+        traffic: Spikes to and from the chip, and weights read from it, over the whole recording.
+        latency_s: From a sound to its last effect on the weight changes, however fast the hardware is.
+    """
+
+    name: str
+    audio_s: float
+    speech_s: float
+    stages: list[Counts]
+    detector: list[Counts]
+    host_stages: list[Counts]
+    guard_ops: int
+    traffic: dict[str, int]
+    latency_s: float
+    mapping: Mapping
+    profile: Profile
+    network: Network
+
+    def __repr__(self) -> str:
+        total = f"{self.total_ops_per_s / 1e6:.1f} M operations per s"
+        return f"Cost({self.profile.name}: {total}, {self.chip_share:.0%} on the chip)"
+
+    @property
+    def all_stages(self) -> list[Counts]:
+        """In the order in which audio passes them."""
+        return [*self.host_stages[:2], *self.detector, *self.stages, *self.host_stages[2:]]
+
+    @property
+    def total_ops_per_s(self) -> float:
+        """Every stage from samples to a score."""
+        return sum(stage.synops for stage in self.all_stages) / self.audio_s
+
+    @property
+    def chip_share(self) -> float:
+        """The share of ``total_ops_per_s`` that the mapping puts on the chip."""
+        return sum(stage.synops for stage in self._on_chip) / self.audio_s / self.total_ops_per_s
+
+    @property
+    def synops_per_s(self) -> float:
+        """Accumulates, multiply-accumulates and STDP updates of ``stages``, wherever they are placed."""
+        return sum(stage.synops for stage in self.stages) / self.speech_s
+
+    @property
+    def fits(self) -> bool:
+        return self.mapping.fits
+
+    @property
+    def cores(self) -> int:
+        return len(self.mapping.cores)
+
+    @property
+    def dynamic_j_per_s(self) -> float | None:
+        """Of the stages on the chip."""
+        energy_j = dynamic_j(self._on_chip, self.profile.energy) if self.fits else None
+        return energy_j and energy_j / self.speech_s
+
+    @property
+    def static_j_per_s(self) -> float | None:
+        """The used cores' share of the chip's static power, when it runs in real time."""
+        static_w, cores = self.profile.energy.static_w, self.profile.limits.cores
+        return static_w * self.cores / cores if static_w is not None and cores and self.fits else None
+
+    @property
+    def energy_j_per_s(self) -> float | None:
+        """The chip's dynamic energy, with static energy where a figure for it exists."""
+        return self.dynamic_j_per_s and self.dynamic_j_per_s + (self.static_j_per_s or 0)
+
+    @property
+    def host_j_per_s(self) -> float | None:
+        """The host's arithmetic alone. A general processor spends many times this on memory and control."""
+        op_j = self.profile.energy.host_op_j
+        return op_j and op_j * self.total_ops_per_s * (1 - self.chip_share)
+
+    @property
+    def host_ops(self) -> dict[str, float]:
+        by_name = {stage.name: stage.synops for stage in self.host_stages}
+        return {
+            "filter_bank_per_s": by_name["filter bank"] / self.audio_s,
+            "synops_per_s": sum(stage.synops for stage in self.stages if stage.name in self.mapping.host)
+            / self.speech_s,
+            "readout_per_recording": by_name["readout"],
+            "scorer_per_recording": by_name["scorer"],
+            "total_per_s": self.total_ops_per_s * (1 - self.chip_share),
+        }
+
+    @property
+    def others_ops_per_s(self) -> dict[str, float]:
+        """The conventional twin has the same stages, and computes every weight at every step."""
+        dense = sum(max(stage.dense_ops, stage.synops) for stage in self.all_stages)
+        return {"conventional twin": dense / self.audio_s, **PEER_OPS_PER_S}
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ["total_ops_per_s", "chip_share", "synops_per_s", "fits", "cores", "audio_s", "speech_s", "latency_s"]
+        names += ["energy_j_per_s", "dynamic_j_per_s", "static_j_per_s", "host_j_per_s", "host_ops", "others_ops_per_s"]
+        return {
+            "profile": self.profile.name,
+            **{name: getattr(self, name) for name in names},
+            "guard_ops_per_s": self.guard_ops / self.audio_s,
+            "traffic_per_s": {name: count / self.audio_s for name, count in self.traffic.items()},
+            "energy_j_per_comparison": self.energy_j_per_s and self.energy_j_per_s * COMPARISON_S,
+            "stand_in": self.profile.energy.stand_in,
+            **{
+                group: [
+                    asdict(each) | {"activation_sparsity": each.activation_sparsity} for each in getattr(self, group)
+                ]
+                for group in ("stages", "detector", "host_stages")
+            },
+            "mapping": asdict(self.mapping),
+            "note": ESTIMATE,
+        }
+
+    @property
+    def _on_chip(self) -> list[Counts]:
+        return [stage for stage in self.all_stages if stage.name not in self.mapping.host]

@@ -1,0 +1,149 @@
+"""Every training recording in pieces, at several speeds and through several channels, as frames on disk."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from lava_fvc import storage
+from lava_fvc.audio.codecs import RATE_HZ
+from lava_fvc.audio.random_channels import Surroundings, random_channel
+from lava_fvc.audio.recording import Recording
+from lava_fvc.audio.samples import load_samples
+from lava_fvc.audio.speech import find_speech
+from lava_fvc.cluster import map_on_cluster
+from lava_fvc.corpora.corpus import Corpus, Entry
+from lava_fvc.errors import AudioError, InputError
+from lava_fvc.network.encoders import EncoderState
+from lava_fvc.parallel import map_on_cores
+from lava_fvc.progress import progress
+from lava_fvc.training.preset import Preset
+
+_PIECE_S = 10
+_MIN_SPEECH_S = 1.2
+_SHARD_RECORDINGS = 16
+_BABBLE_VOICES = 100
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """An index of the pieces, with one entry for each in every array. Their frames stay in the ``shards``.
+
+    ``entry`` indexes the corpus and ``speed`` the preset's speeds; ``copy`` is 0 for a piece that has been through
+    no channel. ``key`` is a hash of all that decided the pieces.
+    """
+
+    key: str
+    shards: list[Path]
+    start: np.ndarray
+    length: np.ndarray
+    entry: np.ndarray
+    speed: np.ndarray
+    copy: np.ndarray
+
+    def read(self, index: int) -> np.ndarray:
+        """A piece's band levels or, for an encoder that takes the waveform, its spikes."""
+        start, shard = int(self.start[index]), self.shards[self.entry[index] // _SHARD_RECORDINGS]
+        return storage.read_rows(shard, "rows", start, start + int(self.length[index]))
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    preset: Preset
+    surroundings: Surroundings
+    voices: list[np.ndarray]
+    seed: int
+
+
+@dataclass(frozen=True)
+class _Shard:
+    path: Path
+    first: int
+    entries: list[Entry]
+
+
+def prepare_pieces(
+    corpus: Corpus, preset: Preset, surroundings: Surroundings, seed: int, work: Path, scheduler: str | None = None
+) -> Pieces:
+    """Shards are kept in ``work`` under a hash of all that decides them, so that a rerun makes only the rest."""
+    plan, entries = preset.augmentation, [replace(entry, path=entry.path.absolute()) for entry in corpus.entries]
+    inputs = {
+        "entries": [(e.name, e.channel, e.selection, e.path.stat().st_size, _copies(e, preset)) for e in entries],
+        "settings": (preset.front_end, preset.front_end.waveform and preset.encoder, plan.speeds, seed),
+    }
+    sounds = surroundings.noises + surroundings.rooms + surroundings.music
+    key = storage.checksum(inputs, {str(index): sound for index, sound in enumerate(sounds)})[:16]
+    shards = [
+        _Shard(work.absolute() / f"pieces-{key}-{first}.safetensors", first, entries[first : first + _SHARD_RECORDINGS])
+        for first in range(0, len(entries), _SHARD_RECORDINGS)
+    ]
+    if missing := [shard for shard in shards if not shard.path.exists()]:
+        recipe = _Recipe(preset, surroundings, _voices(corpus, seed) if plan.copies else [], seed)
+        if scheduler:
+            made = map_on_cluster(_make_shard, missing, recipe, scheduler)
+        else:
+            made = map_on_cores(partial(_make_shard, recipe=recipe), missing)
+        for left_out in progress("Preparing speech", made, total=len(missing)):
+            for entry in left_out:
+                logging.getLogger(__name__).warning(f"{entry.place}: {entry.name} is left out: too little speech.")
+    tables = []
+    for shard in shards:
+        with storage.load(shard.path, "pieces") as stored:
+            tables.append(stored.arrays["index"].astype(np.int32))
+    start = np.concatenate([np.cumsum(table[:, 0]) - table[:, 0] for table in tables])
+    length, entry, speed, copy = np.concatenate(tables).T
+    if len({entries[index].speaker for index in np.unique(entry)}) < 2:
+        raise InputError(f"{corpus.source}: training needs at least two speakers with {_MIN_SPEECH_S} s of speech.")
+    return Pieces(key, [shard.path for shard in shards], start, length, entry, speed, copy)
+
+
+def _copies(entry: Entry, preset: Preset) -> int:
+    return round(preset.augmentation.copies * preset.augmentation.corpus_weights.get(entry.corpus, 1) ** 0.5)
+
+
+def _voices(corpus: Corpus, seed: int) -> list[np.ndarray]:
+    """The starts of some of the larger recordings, for babble."""
+    larger = sorted(corpus.entries, key=lambda entry: -entry.path.stat().st_size)[: len(corpus.entries) // 3 + 1]
+    chosen = [larger[index] for index in np.random.default_rng(seed).permutation(len(larger))[:_BABBLE_VOICES]]
+    voices = [load_samples(entry.recording, RATE_HZ, limit_s=_PIECE_S) for entry in chosen]
+    return [voice for voice in voices if len(voice)]
+
+
+def _make_shard(shard: _Shard, recipe: _Recipe) -> list[Entry]:
+    """Write one shard. Returns the entries that gave no piece."""
+    index, rows, left_out = [], [np.empty((0, recipe.preset.front_end.bands), np.uint8)], []
+    for number, entry in enumerate(shard.entries, shard.first):
+        pieces = _pieces(entry, recipe, np.random.default_rng([recipe.seed, number]))
+        index += [(len(frames), number, speed, copy) for speed, copy, frames in pieces]
+        rows += [frames for _, _, frames in pieces]
+        if not pieces:
+            left_out.append(entry)
+    storage.save(shard.path, "pieces", {}, {"index": np.array(index, np.int64).reshape(-1, 4), "rows": np.vstack(rows)})
+    return left_out
+
+
+def _pieces(entry: Entry, recipe: _Recipe, rng: np.random.Generator) -> list[tuple[int, int, np.ndarray]]:
+    preset, pieces = recipe.preset, []
+    original = load_samples(entry.recording, RATE_HZ)
+    for speed_index, speed in enumerate(preset.augmentation.speeds if len(original) else ()):
+        samples = original if speed == 1 else soxr.resample(original, RATE_HZ * speed, RATE_HZ)
+        for piece in np.array_split(samples, max(1, round(len(samples) / RATE_HZ / _PIECE_S))):
+            for copy in range(_copies(entry, preset) + 1):
+                heard = piece
+                if copy:
+                    heard = random_channel(recipe.surroundings, recipe.voices, len(piece), rng).apply(piece, rng)
+                try:
+                    speech = find_speech(Recording(heard, RATE_HZ), preset.front_end, min_speech_s=_MIN_SPEECH_S)
+                except AudioError:
+                    if not copy:
+                        break  # Noise alone must not be learnt as this speaker.
+                    continue
+                encode = EncoderState(preset.encoder, preset.front_end)
+                blocks = map(encode, speech.frames()) if preset.front_end.waveform else speech.levels
+                pieces.append((speed_index, copy, np.concatenate(list(blocks)).view(np.uint8)))
+    return pieces
