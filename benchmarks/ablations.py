@@ -13,14 +13,14 @@ import msgspec
 from common import BENCHMARK, CONDITIONS, SHARED, markdown
 
 import lava_fvc
-from lava_fvc.casework.costing import PEER_OPS_PER_S
 from lava_fvc.parallel import keep_freed_memory
+from lava_fvc.results.cost import PEER_OPS_PER_S
 from lava_fvc.training.preset import Preset, load_preset
 
 STEPS = 700
 SHORT = {
     "augmentation": {"speeds": [1.0], "corpus_weights": {}},
-    "back_end": {"recordings": 4000, "distractors": 20, "widening": False},
+    "back_end": {"recordings": 4000},
 }
 WAVEFORM = {"front_end": {"waveform": True}}
 # Title: (preset, changes, the variant that gives the initial weights).
@@ -62,11 +62,10 @@ def row(title, results, ops_per_s):
 
 
 def measured(title, model):
-    # Every trial must count, so the speech check is off.
-    model = lava_fvc.load_model(model)
-    model = replace(model, speech_check=replace(model.speech_check, limit=-float("inf")))
+    # Every trial must count, so the speech check of an earlier model is off.
+    model = replace(lava_fvc.load_model(model), speech_check=None)
     results = [lava_fvc.validate(BENCHMARK / f"{name}.csv", model=model, profile="native") for name in CONDITIONS]
-    return row(title, results, lava_fvc.cost(BENCHMARK / "clean" / "1089-134686-k.opus", model=model).synops_per_s)
+    return row(title, results, lava_fvc.cost(BENCHMARK / "clean" / "1089-134686-k.opus", model=model).total_ops_per_s)
 
 
 keep_freed_memory()
@@ -77,7 +76,8 @@ paths = {title: work / ("".join(filter(str.isalnum, title)) + ".safetensors") fo
 for title, (base, changes, init) in VARIANTS.items():
     if not paths[title].exists():
         sounds = {"noise": SHARED / "noise", "rooms": SHARED / "rooms"}
-        lava_fvc.train(corpus, paths[title], preset=preset(base, changes), init=paths.get(init), work=work, **sounds)
+        options = {"preset": preset(base, changes), "init": paths.get(init), "work": work, "profile": "native"}
+        lava_fvc.train(corpus, paths[title], **options, **sounds)
 
 rows = [
     [

@@ -1,4 +1,4 @@
-"""The figures of docs/model-card.md and docs/validation.md, from the bundled model.
+"""The figures of docs/model-card.md, from the bundled model.
 
     python benchmarks/accuracy.py [FLOAT_WEIGHTS]
 
@@ -12,43 +12,44 @@ import numpy as np
 from common import BENCHMARK, CONDITIONS, markdown
 
 import lava_fvc
-from lava_fvc import Recording, storage
+from lava_fvc import Extractor, Recording, storage
 from lava_fvc.audio import channel
-from lava_fvc.audio.speech import find_speech, load_samples
-from lava_fvc.casework.engine import Engine
-from lava_fvc.casework.population import load_reference
-from lava_fvc.casework.voices import Voice, hear
+from lava_fvc.audio.samples import load_samples
+from lava_fvc.audio.speech import find_speech
 from lava_fvc.corpora.trial_lists import read_scores
 from lava_fvc.evidence import metrics
 from lava_fvc.evidence.scoring import score_pairs
 from lava_fvc.evidence.trials import Trials, bootstrap_weights
 from lava_fvc.evidence.validation import validate_trials
+from lava_fvc.evidence.voice import Voice
+from lava_fvc.hardware.profiles import Formats, Mismatch, Profile
 from lava_fvc.network.encoders import EncoderState
 
 RATE = channel.RATE_HZ
-engine = Engine(profile="native")
-model, rng = engine.model, np.random.default_rng(0)
-population = load_reference(None, model)
+extractor = Extractor(profile="native", guard=False)
+model, rng = extractor.models[0], np.random.default_rng(0)
 corpora = {name: lava_fvc.read_corpus(BENCHMARK / f"{name}.csv") for name in CONDITIONS}
 audio = {name: [load_samples(Recording(each.path), RATE) for each in corpora[name].entries] for name in CONDITIONS}
 corpus = corpora["clean"]
 labels, (known, questioned) = corpus.labels(), corpus.pairs()
 is_questioned = np.array([entry.role == "questioned" for entry in corpus.entries])
-as_given = {name: [hear(Recording(samples, RATE), engine) for samples in audio[name]] for name in CONDITIONS}
+as_given = {name: extractor.some([Recording(samples, RATE) for samples in audio[name]]) for name in CONDITIONS}
 
 
 def voices(condition, change):
     """The condition's voices, with the questioned ones changed."""
     return [
-        hear(Recording(change(samples, index), RATE), engine) if is_questioned[index] else as_given[condition][index]
+        extractor.some([Recording(change(samples, index), RATE)])[0]
+        if is_questioned[index]
+        else as_given[condition][index]
         for index, samples in enumerate(audio[condition])
     ]
 
 
-def scored(heard):
+def scored(heard, scorer=model.scorer):
     """The trials whose recordings could be used, and their indices among all."""
     usable = np.array([isinstance(voice, Voice) for voice in heard])
-    prepared = model.scorer.prepare(np.array([voice.voiceprint for voice in heard if isinstance(voice, Voice)]))
+    prepared = scorer.prepare(np.array([voice.voiceprint for voice in heard if isinstance(voice, Voice)]))
     kept, row = np.flatnonzero(usable[known] & usable[questioned]), np.cumsum(usable) - 1
     scores = score_pairs(prepared, prepared, row[known[kept]], row[questioned[kept]])
     return Trials(scores, labels.speaker[known[kept]], labels.speaker[questioned[kept]]), kept
@@ -82,15 +83,14 @@ def noisy(snr_db):
     )
 
 
-rows, by_duration = [["Trials", "EER", "Cllr", "Count"]], {}
+rows = [["Trials", "EER", "Cllr", "Count"]]
 for name in CONDITIONS:
     trials, kept = scored(as_given[name])
     rows.append(summary(f"`{name}`", trials))
     rows += [
         summary(f"`{name}`, {sex}", trials[labels.sex[known[kept]] == code]) for code, sex in ((1, "women"), (2, "men"))
     ]
-    by_duration |= {(name, 3): voices(name, first(3)), (name, 5): voices(name, first(5)), (name, 10): as_given[name]}
-    rows += [summary(f"`{name}`, {seconds} s", scored(by_duration[name, seconds])[0]) for seconds in (3, 5)]
+    rows += [summary(f"`{name}`, {seconds} s", scored(voices(name, first(seconds)))[0]) for seconds in (3, 5)]
     rows.append(summary(f"`{name}`, 30 s", scored(voices(name, whole_occasion(name)))[0]))
 rows += [
     summary(f"`clean` with pink noise at {snr} dB", scored(voices("clean", noisy(snr)))[0]) for snr in (20, 10, 5, 0)
@@ -106,31 +106,45 @@ for peer in ("resemblyzer", "campplus"):
     for name in CONDITIONS:
         ours, kept = scored(as_given[name])
         theirs = read_scores(BENCHMARK / "peer-scores" / f"{peer}-{name}.txt", corpora[name], known, questioned)[kept]
-        a, b = (metrics.Ranking(scores, ours.same) for scores in (ours.scores, theirs))
+        a, b = (metrics.SortedTrials(scores, ours.same) for scores in (ours.scores, theirs))
         draws = [None, *(bootstrap_weights(ours, rng) for _ in range(500))]
         gap, *gaps = (100 * (a.curve(weights).eer - b.curve(weights).eer) for weights in draws)
         rows[-1].append("{:+.1f} ({:+.1f} to {:+.1f})".format(gap, *np.quantile(gaps, [0.025, 0.975])))
 markdown(rows)
 
-# The bundled population holds these speakers, so each trial gets a copy of it without its own two.
-rows = [["Condition", "Questioned", "Cllr", "Cllr_min", "Gap", "Different speakers above 100", "No ratio"]]
-without = {}
-for (name, seconds), heard in by_duration.items():
-    trials, kept = scored(heard)
-    places = [population.place(voice.quality, "") if isinstance(voice, Voice) else "" for voice in heard]
-    log10_lr = np.full(len(kept), np.nan)
-    for index, (a, b) in enumerate(zip(known[kept], questioned[kept], strict=True)):
-        if isinstance(calibrator := population.calibrator(model, places[a], places[b]), str):
-            continue
-        pair = sorted(labels.speaker[[a, b]])
-        if (key := (id(calibrator), *pair)) not in without:
-            without[key] = calibrator.without(pair)
-        log10_lr[index] = without[key](trials.scores[index])
-    log10_lr, same = log10_lr[given := ~np.isnan(log10_lr)], trials.same[given]
-    cllr, least = metrics.cllr(log10_lr, same), metrics.cllr_min(log10_lr, same)
-    shares = f"{(log10_lr[~same] > 2).mean():.2%}", f"{1 - len(same) / len(known):.1%}"
-    rows.append([f"`{name}`", f"{seconds} s", f"{cllr:.3f}", f"{least:.3f}", f"{cllr - least:.3f}", *shares])
-markdown(rows)
+rows = [["EER", *CONDITIONS]]
+parts = dict(zip((*model.network.lateral_names, *model.network.plastic_names), np.eye(3), strict=True))
+for title, weights in {**parts, "lateral 1 and plastic 1": [1, 0, 1]}.items():
+    kept = np.repeat(weights, model.scorer.sizes)
+    alone = replace(model.scorer, weights=np.multiply(model.scorer.weights, weights), cohort=model.scorer.cohort * kept)
+    found = (scored(as_given[name], alone)[0] for name in CONDITIONS)
+    rows.append([f"Only {title}", *(f"{metrics.eer(each.scores, each.same):.1%}" for each in found)])
+for title, changes in {
+    "6-bit weights": {"formats": Formats(weight_bits=6)},
+    "4-bit weights": {"formats": Formats(weight_bits=4)},
+    "3-bit weights": {"formats": Formats(weight_bits=3)},
+    "Mismatch of 10%": {"mismatch": Mismatch(0.1, 0.1)},
+    "Mismatch of 20%": {"mismatch": Mismatch(0.2, 0.2)},
+}.items():
+    built = Extractor(profile=Profile(title, runs="native", **changes), guard=False)
+    found = (scored(built.some([Recording(samples, RATE) for samples in audio[name]]))[0] for name in CONDITIONS)
+    rows.append([title, *(f"{metrics.eer(each.scores, each.same):.1%}" for each in found)])
+
+
+def live(name):
+    """The voiceprint that a monitor has formed at the end of each questioned recording."""
+    for index, samples in enumerate(audio[name]):
+        if is_questioned[index]:
+            monitor = lava_fvc.Monitor((audio[name][0], RATE), RATE, every_s=5)
+            monitor.feed(samples)
+            heard = monitor.finish().score is not None
+            yield heard and replace(as_given[name][index], voiceprints=(monitor.voiceprint,))
+        else:
+            yield as_given[name][index]
+
+
+found = (scored(list(live(name)))[0] for name in CONDITIONS)
+markdown([*rows, ["Live, at the end", *(f"{metrics.eer(each.scores, each.same):.1%}" for each in found)]])
 
 if sys.argv[1:]:
     from lava_fvc.training import surrogate
@@ -148,9 +162,8 @@ if sys.argv[1:]:
             part[0] for part in forward(spikes[:, None], (np.arange(len(spikes)) < len(frames))[:, None, None])[0]
         )
         # The part between them comes from the encoder's spikes, which are whole numbers either way.
-        return replace(
-            voice, voiceprint=np.concatenate([lateral, voice.voiceprint[len(lateral) : -len(plastic)], plastic])
-        )
+        between = voice.voiceprint[len(lateral) : -len(plastic)]
+        return replace(voice, voiceprints=(np.concatenate([lateral, between, plastic]),))
 
     for name in CONDITIONS:
         integer, floats = scored(as_given[name])[0], scored(list(map(in_floats, as_given[name], audio[name])))[0]

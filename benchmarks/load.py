@@ -1,6 +1,6 @@
 """Every job at its usual size and at ten times that, then the long and the many. Linux only.
 
-python benchmarks/load.py WORK_FOLDER [scaling] [large] [soak]
+python benchmarks/load.py WORK_FOLDER [scaling] [large] [soak] [live]
 """
 
 import os
@@ -17,13 +17,13 @@ import soundfile
 from common import COMMAND, family, lossless_copy, markdown, run
 
 import lava_fvc
-from lava_fvc.audio.filterbank import FrontEnd
 from lava_fvc.audio.speech import find_speech
-from lava_fvc.casework.engine import Engine
 from lava_fvc.evidence.scoring import Prepared
+from lava_fvc.extraction.engine import Engine
 from lava_fvc.network.encoders import Encoder, EncoderState
+from lava_fvc.network.front_end import FrontEnd
 
-work, parts = Path(sys.argv[1]), sys.argv[2:] or ["scaling", "large", "soak"]
+work, parts = Path(sys.argv[1]), sys.argv[2:] or ["scaling", "large", "soak", "live"]
 work.mkdir(exist_ok=True)
 paths, rng = lossless_copy(work), np.random.default_rng(0)
 clips = [path for path in paths if path.stem.endswith("-k")]
@@ -52,7 +52,7 @@ def manifest(count):
 
 
 def gallery(size):
-    small = lava_fvc.enrol(manifest(34), work / "gallery", profile="native")
+    small = lava_fvc.enrol(manifest(34), work / "gallery", force=True, profile="native")
     picks = rng.integers(len(small.rows), size=size)
     prepared = Prepared(*(array[picks] for array in vars(small.prepared).values()))
     return replace(small, rows=[small.rows[pick] for pick in picks], prepared=prepared)
@@ -81,20 +81,28 @@ def training_step(scale):
 
 
 def scaling():
-    out = work / "out"
+    out, options = work / "out.html", {"one_speaker": True, "force": True}
     jobs = {
-        "`compare`, 30 s": lambda n: lambda: lava_fvc.compare(clips[0], long_file(n)),
-        "`compare` with a report, 30 s": lambda n: lambda: lava_fvc.compare(clips[0], long_file(n), report=out),
+        "`compare`, 30 s": lambda n: lambda: lava_fvc.compare(clips[0], long_file(n), **options),
+        "`compare` with a report, 30 s": lambda n: (
+            lambda: lava_fvc.compare(clips[0], long_file(n), report=work / "case.html", **options)
+        ),
         "`verify`, 30 s": lambda n: (
-            lava_fvc.compare(clips[0], long_file(n), record=out),
-            lambda: lava_fvc.verify(out),
+            lava_fvc.compare(clips[0], long_file(n), record=work / "record.json", **options),
+            lambda: lava_fvc.verify(work / "record.json"),
         )[1],
         "`inspect` with a picture, 30 s": lambda n: lambda: lava_fvc.inspect(long_file(n), picture=work / "out.png"),
+        "`speakers`, 30 s": lambda n: lambda: lava_fvc.speakers(long_file(n)),
+        "`monitor`, 30 s": lambda n: lambda: list(lava_fvc.monitor(clips[0], long_file(n), wait_s=0)),
+        "`link`, 34 files": lambda n: (m := spread(n), lambda: lava_fvc.link(m))[1],
         "`cost`, 30 s": lambda n: lambda: lava_fvc.cost(long_file(n)),
         "`reduce_noise`, 30 s": lambda n: lambda: lava_fvc.reduce_noise(long_file(n)),
         "`trace`, 30 s": lambda n: lambda: lava_fvc.trace(long_file(n)),
         "`validate` with a report, 34 files": lambda n: (m := spread(n), lambda: lava_fvc.validate(m, report=out))[1],
-        "`reference`, 34 files": lambda n: (m := spread(n), lambda: lava_fvc.reference(m, out))[1],
+        "`reference`, 34 files": lambda n: (
+            m := spread(n),
+            lambda: lava_fvc.reference(m, work / "out.reference", force=True),
+        )[1],
         "`search`, 10,000 voiceprints": lambda n: (g := gallery(10_000 * n), lambda: lava_fvc.search(clips[0], g))[1],
         **{
             f"{kind} encoder, 30 s": lambda n, kind=kind: encoding(kind, n)
@@ -135,8 +143,8 @@ def large():
     for title, arguments in {
         "`validate --scores`, a million trials": ["validate", work / "million.csv", "--scores", work / "million.txt"],
         "`search`, 100,000 voiceprints, with loading": ["search", clips[0], work / "large"],
-        "`compare`, 24 minutes": ["compare", clips[0], long_file(48)],
-        "`compare`, 4 hours": ["compare", clips[0], long_file(480)],
+        "`compare`, 24 minutes": ["compare", clips[0], long_file(48), "--one-speaker"],
+        "`compare`, 4 hours": ["compare", clips[0], long_file(480), "--one-speaker"],
     }.items():
         wall_s, _, megabytes = run([*COMMAND, *arguments], watch=True)
         rows.append([title, f"{wall_s:.1f} s", f"{megabytes:.0f} MB"])
@@ -157,6 +165,18 @@ def soak():
     markdown(rows)
 
 
+def live():
+    """A day of audio, with a score each second of the last minute's speech."""
+    monitor = lava_fvc.Monitor(clips[0], 16000, every_s=1, window_s=60)
+    hour, rows = [soundfile.read(path, dtype="float32")[0] for path in clips[:60]] * 2, [["Hours", "Memory", "Speed"]]
+    for hours in range(1, 25):
+        taken_s = seconds(lambda: [monitor.feed(each) for each in hour])
+        if hours in (1, 24):
+            speed = sum(map(len, hour)) / 16000 / taken_s
+            rows.append([hours, f"{psutil.Process().memory_info().rss / 1e6:.0f} MB", f"{speed:.0f} x real time"])
+    markdown(rows)
+
+
 for part in parts:
-    {"scaling": scaling, "large": large, "soak": soak}[part]()
+    {"scaling": scaling, "large": large, "soak": soak, "live": live}[part]()
     lava_fvc.shutdown()

@@ -16,7 +16,7 @@ import soundfile
 from common import COMMAND, lossless_copy, markdown, run
 
 import lava_fvc
-from lava_fvc.casework.engine import Engine
+from lava_fvc.extraction.engine import Engine
 
 PEER = [sys.argv[1], Path(__file__).with_name("resemblyzer_peer.py")]
 work = Path(sys.argv[2])
@@ -56,8 +56,10 @@ on(one)
 decoded = [soundfile.read(path, dtype="float32") for path in paths[:100]]
 audio_s = sum(len(samples) / rate_hz for samples, rate_hz in decoded)
 native_s = best(lambda: [lava_fvc.voiceprint(each, profile="native") for each in decoded])
+guarded_s = best(lambda: list(map(lava_fvc.Extractor(profile="native"), decoded)))
 peer_s = float(subprocess.run([*PEER, "samples", *paths[:100]], capture_output=True, check=True).stdout)
 report(f"Samples to voiceprint, {audio_s:.0f} s of audio, one core, `native`", native_s, "Resemblyzer", peer_s)
+report("The same with the talker guard and the hash", guarded_s, "Resemblyzer", peer_s)
 pairs = list(zip(decoded[:50], decoded[50:], strict=True))
 for cores, name in ((one, "one core"), (two, "two cores")):
     on(cores)
@@ -90,7 +92,7 @@ for number, path in enumerate(paths * 6):
     if not (link := work / "many" / f"{number}.flac").exists():
         link.symlink_to(path.resolve())
 for profile in ("lava-cpu", "native"):
-    command = [*COMMAND, "enrol", work / "many", "-o", work / "gallery", "--profile", profile]
+    command = [*COMMAND, "enrol", work / "many", "-o", work / "gallery", "--force", "--profile", profile]
     report(
         f"`enrol`, {6 * len(paths)} files, two cores, `{profile}`",
         best_run(command, two, 2)[0],

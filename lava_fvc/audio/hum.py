@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 
 import numpy as np
 import scipy.fft
+
+from lava_fvc.network.simulation import in_blocks
 
 STRETCH_S = 0.5  # Long enough to part the harmonics of the mains, and for no voice to hold its pitch.
 _MIN_STRETCHES = 5
@@ -31,7 +32,7 @@ def find_hum(stretches: np.ndarray, speech_power: float, rate_hz: int) -> Hum | 
     """Tones that stand out in all but one of some ``stretches`` of samples, if they are loud enough to matter."""
     if len(stretches) < _MIN_STRETCHES:
         return None
-    spectra = scipy.fft.rfft(stretches * _taper(stretches.shape[1]))[:, :-1]
+    spectra = scipy.fft.rfft(stretches * taper(stretches.shape[1]))[:, :-1]
     lowest = second = np.full(spectra.shape[1], np.inf, np.float32)
     for power in spectra.real**2 + spectra.imag**2:
         lowest, second = np.minimum(lowest, power), np.minimum(second, np.maximum(lowest, power))
@@ -53,20 +54,22 @@ def find_hum(stretches: np.ndarray, speech_power: float, rate_hz: int) -> Hum | 
 def remove_hum(blocks: Iterable[np.ndarray], hum: Hum, rate_hz: int) -> Iterator[np.ndarray]:
     """The same samples, at the same times, with a notch at each tone. Higher tones drift more, and get wider ones."""
     hz = np.fft.rfftfreq(_TAPS, 1 / rate_hz)
-    gain = np.ones(len(hz))
+    gain = np.ones(len(hz), np.float32)
     for tone_hz in hum.tones_hz:
-        gain[np.abs(hz - tone_hz) < 1.5 + tone_hz / 2000] = 0
-    taps = (np.fft.fftshift(np.fft.irfft(gain)) * np.hanning(_TAPS)).astype(np.float32)
+        gain[slice(*np.searchsorted(hz, tone_hz + np.array([-1, 1]) * (1.5 + tone_hz / 2000)))] = 0
+    taps = np.fft.fftshift(scipy.fft.irfft(gain)) * taper(_TAPS) * np.float32(_TAPS)
+    response = scipy.fft.rfft(taps, 3 * _TAPS)
     tail, delay = np.zeros(_TAPS, np.float32), _TAPS // 2
-    for block in chain(blocks, [np.zeros(delay, np.float32)]):
-        size = scipy.fft.next_fast_len(len(block) + _TAPS, real=True)
-        filtered = scipy.fft.irfft(scipy.fft.rfft(block, size) * scipy.fft.rfft(taps, size), size)
+    for block, _ in in_blocks(blocks, 2 * _TAPS):
+        filtered = scipy.fft.irfft(scipy.fft.rfft(block, 3 * _TAPS) * response, overwrite_x=True)
         filtered[:_TAPS] += tail
         tail = filtered[len(block) : len(block) + _TAPS]
         yield filtered[min(delay, len(block)) : len(block)]
         delay = max(delay - len(block), 0)
+    yield tail[delay : _TAPS // 2]
 
 
 @cache
-def _taper(size: int) -> np.ndarray:
+def taper(size: int) -> np.ndarray:
+    """A Hann window, over its length."""
     return (np.hanning(size) / size).astype(np.float32)

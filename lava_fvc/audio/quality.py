@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.fft
 
+from lava_fvc.audio.hum import taper
 from lava_fvc.jit import kernel
 from lava_fvc.network.front_end import FrontEnd
 
@@ -63,7 +64,7 @@ def mirror_hz(windows: np.ndarray, front_end: FrontEnd) -> float | None:
     if not len(windows):
         return None
     chosen = windows[:: -(-len(windows) // IMAGE_WINDOWS)]
-    spectra = scipy.fft.rfft(chosen * np.hanning(front_end.window).astype(np.float32))
+    spectra = scipy.fft.rfft(chosen * taper(front_end.window))
     sizes = np.abs(spectra) + np.float32(1e-30)
     # An empty band holds only the window's leakage, whose phases are not random either.
     phases = spectra / sizes * (sizes > _LEAKAGE * sizes.max(axis=1, keepdims=True))

@@ -130,7 +130,7 @@ def find_speech(
     choice = choose_steps(found.features, found.detected, listening.step_s)
     hum = find_hum(found.stretches, _mean_power(found, choice), listening.rate_hz)
     if hum:
-        cleaned = remove_hum(_even(read_samples(recording, listening.rate_hz)), hum, listening.rate_hz)
+        cleaned = remove_hum(read_samples(recording, listening.rate_hz), hum, listening.rate_hz)
         found = survey(cleaned, recording, listening, detect)
         choice = choose_steps(found.features, found.detected, listening.step_s)
     net_speech_s = round(int(choice.speech.sum()) * listening.step_s, 6)

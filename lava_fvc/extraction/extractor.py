@@ -90,10 +90,11 @@ class Extractor:
         return self.models[0]
 
     def _voices(self, speeches: list[Speech]) -> list[Voice | AudioError]:
-        by_model = [self._voiceprints(model, speeches) for model in self.models]
+        by_model = [self.voiceprints(model, speeches) for model in self.models]
         return [or_error(self._voice, speech, own) for speech, *own in zip(speeches, *by_model, strict=True)]
 
-    def _voiceprints(self, model: AnyModel, speeches: list[Speech]) -> list[np.ndarray | AudioError]:
+    def voiceprints(self, model: AnyModel, speeches: list[Speech]) -> list[np.ndarray | AudioError]:
+        """One model's, without the guard or a hash of the recordings."""
         if isinstance(model, OutsideModel):
             return [or_error(lambda each: model.voiceprint(_through(FrontEnd(), each)), speech) for speech in speeches]
         heard = [or_error(_through, model.network.front_end, speech) for speech in speeches]
@@ -130,9 +131,11 @@ def voiceprint(audio: Audio, *, model: Models = None, profile: ProfileLike = Non
         >>> voiceprint("examples/known.flac").shape
         (768,)
     """
-    extractor = Extractor(model, profile, guard=False)
-    extractor.only_one("voiceprint")
-    return extractor(audio).voiceprint
+    extractor = Extractor(model, profile)
+    (result,) = extractor.voiceprints(extractor.only_one("voiceprint"), [extractor.speech(as_recording(audio))])
+    if isinstance(result, AudioError):
+        raise result
+    return result
 
 
 def or_error(function: Callable[..., Result], *arguments: object) -> Result | AudioError:

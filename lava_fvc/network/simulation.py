@@ -88,6 +88,9 @@ def in_blocks(blocks: Iterable[np.ndarray], steps: int) -> Iterator[tuple[np.nda
     """The same rows in blocks of ``steps``, each with whether it is the last. Only the last can be shorter."""
     held = None
     for block in blocks:
+        if held is not None and len(held) == steps and len(block):
+            yield held, False
+            held = None
         held = block if held is None else np.concatenate([held, block])
         while len(held) > steps:
             yield held[:steps], False

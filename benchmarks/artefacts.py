@@ -1,0 +1,69 @@
+"""Artefacts that two recordings can share. Each is a function of samples and a random generator."""
+
+from functools import partial
+
+import numpy as np
+import soxr
+
+from lava_fvc.audio import channel, effects, sounds
+from lava_fvc.audio.channel import Channel
+from lava_fvc.audio.codecs import RATE_HZ
+
+_rng = np.random.default_rng(7)
+_TELEPHONE = {"band_hz": (300, 3400), "codec": "alaw"}
+_BUZZ = partial(effects.hum, mains_hz=50, harmonics=1 / np.arange(1, 60) ** 0.5, snr_db=12)
+_SUPPRESSOR = partial(effects.suppress_noise, over_db=6, depth_db=25)
+_SMALL_SPEAKER = np.array([[900, 200, 14], [2300, 300, 12], [150, 200, -25], [4200, 500, -15]])
+
+
+def _tune_before(samples, rng):
+    tune = sounds.tune(4 * RATE_HZ, rng)
+    return np.r_[tune * (channel.rms(samples) / channel.rms(tune)), samples]
+
+
+def _slapback(samples, rng):
+    return samples + 0.6 * np.roll(samples, 1900)
+
+
+def _flanger(samples, rng):
+    times = np.arange(len(samples))
+    return samples + np.interp(times - 48 - 32 * np.sin(times / 5000), times, samples)
+
+
+def _lost_packets(samples, rng):
+    return samples * np.repeat(rng.random(len(samples) // 320 + 1) > 0.1, 320)[: len(samples)]
+
+
+def _aliasing(samples, rng):
+    return soxr.resample(samples[::3].copy(), RATE_HZ / 3, RATE_HZ)
+
+
+def _speed(factor, samples, rng):
+    return soxr.resample(samples, RATE_HZ * factor, RATE_HZ)
+
+
+IN_TRAINING = {
+    "A telephone line": Channel(**_TELEPHONE).apply,
+    "GSM": Channel(band_hz=(300, 3400), codec="gsm").apply,
+    "Cheap upsampling": Channel(**_TELEPHONE, copying=(partial(effects.cheap_resampling, rate_hz=8000),)).apply,
+    "A tune before the speech": _tune_before,
+    "One tune behind the speech": Channel(noise=sounds.tune(20 * RATE_HZ, _rng), snr_db=12).apply,
+    "Mains buzz": Channel(device=(_BUZZ,)).apply,
+    "One room": Channel(channel.simulated_room(0.6, _rng, direct_db=-3)).apply,
+    "A noise suppressor": Channel(None, channel.coloured_noise(1, _rng), 12, device=(_SUPPRESSOR,)).apply,
+    "A compressor": Channel(device=(partial(effects.compress, ratio=8, range_db=35, release_s=0.1),)).apply,
+    "A small loudspeaker": Channel(device=(partial(effects.resonances, peaks=_SMALL_SPEAKER),)).apply,
+    "Opus at 6 kbit/s": Channel(codec="opus@6k").apply,
+    "Mild overdrive, then a telephone": Channel(**_TELEPHONE, device=(partial(effects.overdrive, gain_db=12),)).apply,
+    "Heavy overdrive, then a telephone": Channel(**_TELEPHONE, device=(partial(effects.overdrive, gain_db=26),)).apply,
+}
+NEVER_SEEN = {
+    "ADPCM": Channel(codec="adpcm").apply,
+    "G.722": Channel(codec="g722").apply,
+    "A slapback echo": _slapback,
+    "A flanger": _flanger,
+    "Lost packets": _lost_packets,
+    "Aliasing": _aliasing,
+    "Played backwards": lambda samples, rng: samples[::-1],
+}
+WRONG_SPEEDS = {f"Played at {factor} of its speed": partial(_speed, factor) for factor in (0.5, 0.73, 0.85, 1.15, 1.38)}
