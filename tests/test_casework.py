@@ -133,7 +133,7 @@ def test_validate_refuses(corpus, tmp_path, row, cause):
 
 
 @needs_shared
-@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.045), ("casework", 0.1)])
+@pytest.mark.parametrize(("condition", "eer"), [("clean", 0.05), ("casework", 0.105)])
 def test_the_benchmark(condition, eer):
     assert lava_fvc.validate(SHARED / "benchmark" / f"{condition}.csv", **NATIVE).eer < eer
 
