@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from functools import partial
 
 import huggingface_hub
 import numpy as np
@@ -12,6 +13,7 @@ from onnx import helper, numpy_helper
 
 import lava_fvc
 from lava_fvc import InputError
+from lava_fvc.extraction.outside import OutsideModel
 from tests.conftest import KNOWN, NATIVE, OTHER, SAME, samples
 
 WEIGHTS = np.random.default_rng(0).normal(size=(80, 32)).astype(np.float32)
@@ -98,6 +100,13 @@ def test_the_hub_is_asked_only_by_name(model, monkeypatch):
         lava_fvc.load_model("owner/name")
     assert lava_fvc.load_model("hf:owner/name").sha256 == lava_fvc.load_model(model).sha256
     assert asked == [("owner/name", "tiny.onnx")]
+
+
+def test_an_embedding_that_is_not_finite_is_refused(model, monkeypatch):
+    monkeypatch.setattr(OutsideModel, "voiceprint", lambda *_: np.full(32, np.nan))
+    for extract in (partial(lava_fvc.voiceprint, model=model), lava_fvc.Extractor(model)):
+        with pytest.raises(lava_fvc.AudioError, match="not finite"):
+            extract(SAME)
 
 
 def test_a_wrong_model_is_named(tmp_path, model):

@@ -65,6 +65,12 @@ class Speech:
         scale = 32767 / self.source.peak
         return (np.clip(block * scale, -32767, 32767).astype(np.int16) for block in self.hops() if len(block))
 
+    def through(self, front_end: FrontEnd, *, min_speech_s: float = MIN_SPEECH_S) -> Speech:
+        """The same recording's speech, as another front end finds it."""
+        if front_end == self.front_end:
+            return self
+        return find_speech(self.recording, front_end, min_speech_s=min_speech_s)
+
     def samples(self, *, noise_reduction: float | None = None) -> Iterator[np.ndarray]:
         """The whole recording again, at the front end's rate, without hum and through any noise reduction."""
         strength = self.front_end.noise_reduction if noise_reduction is None else noise_reduction

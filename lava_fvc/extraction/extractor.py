@@ -96,8 +96,8 @@ class Extractor:
     def voiceprints(self, model: AnyModel, speeches: list[Speech]) -> list[np.ndarray | AudioError]:
         """One model's, without the guard or a hash of the recordings."""
         if isinstance(model, OutsideModel):
-            return [or_error(lambda each: model.voiceprint(_through(FrontEnd(), each)), speech) for speech in speeches]
-        heard = [or_error(_through, model.network.front_end, speech) for speech in speeches]
+            return [or_error(_embedded, speech, model) for speech in speeches]
+        heard = [or_error(speech.through, model.network.front_end) for speech in speeches]
         outcomes = iter(
             self.engines[model.sha256].run_all([each.frames() for each in heard if isinstance(each, Speech)])
         )
@@ -110,8 +110,6 @@ class Extractor:
         for result in results:
             if isinstance(result, AudioError):
                 raise result
-            if not np.isfinite(result).all():
-                raise AudioError(f"{speech.recording.name}: its voiceprint is not finite.")
             voiceprints.append(result)
         return Voice(
             tuple(voiceprints),
@@ -146,8 +144,14 @@ def or_error(function: Callable[..., Result], *arguments: object) -> Result | Au
         return type(error)(str(error))  # Without the traceback, which would hold on to the audio.
 
 
-def _through(front_end: FrontEnd, speech: Speech) -> Speech:
-    return speech if speech.front_end == front_end else find_speech(speech.recording, front_end)
+def _finite(voiceprint: np.ndarray, speech: Speech) -> np.ndarray:
+    if not np.isfinite(voiceprint).all():
+        raise AudioError(f"{speech.recording.name}: its voiceprint is not finite.")
+    return voiceprint
+
+
+def _embedded(speech: Speech, model: OutsideModel) -> np.ndarray:
+    return _finite(model.voiceprint(speech.through(FrontEnd())), speech)
 
 
 def _accepted(outcome: Outcome, speech: Speech, model: Model) -> np.ndarray:
@@ -157,4 +161,4 @@ def _accepted(outcome: Outcome, speech: Speech, model: Model) -> np.ndarray:
             f"{speech.recording.name}: does not sound like speech: it may be music, tones or noise. "
             "Select the stretches that hold speech."
         )
-    return outcome.voiceprint
+    return _finite(outcome.voiceprint, speech)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lava_fvc.audio import filterbank
-from lava_fvc.audio.speech import Speech, find_speech
+from lava_fvc.audio.speech import Speech
 from lava_fvc.errors import AudioError, SeveralTalkersError
 from lava_fvc.extraction.talker_space import STRETCH_STEPS, Patterns, load_talker_space
 from lava_fvc.network.model import load_own_model
@@ -45,7 +45,7 @@ def examine(speech: Speech) -> Finding:
     """The default model decides, whichever model is in use."""
     front_end, space = load_own_model().network.front_end, load_talker_space()
     try:
-        speech = speech if speech.front_end == front_end else find_speech(speech.recording, front_end)
+        speech = speech.through(front_end)
     except AudioError:
         return Finding()
     stride = int(speech.quality.net_speech_s // _LONGEST_S) + 1

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from lava_fvc import files, storage
 from lava_fvc.errors import InputError
@@ -60,10 +59,6 @@ def models_that_made(
             f"{name}: was made with another model than {other}. Give the ones that made it, or rebuild it."
         )
     return tuple(each for each in found if each)
-
-
-def is_bundled(model: AnyModel) -> bool:
-    return model.path is not None and Path(model.path).parent == storage.DATA
 
 
 def _bundled(sha256: str, profile: ProfileLike, *, quiet: bool) -> AnyModel | None:

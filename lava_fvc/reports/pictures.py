@@ -10,7 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from lava_fvc import plots
-from lava_fvc.audio.speech import Speech, find_speech
+from lava_fvc.audio.speech import Speech
 from lava_fvc.extraction.engine import Engine
 from lava_fvc.plots.style import drawable
 from lava_fvc.results.recordings import Talkers
@@ -20,8 +20,7 @@ _RASTER_S = 60
 
 
 def inspection_picture(speech: Speech, engine: Engine, suffix: str) -> bytes:
-    front_end = engine.model.network.front_end
-    heard = speech if speech.front_end == front_end else find_speech(speech.recording, front_end, min_speech_s=0)
+    heard = speech.through(engine.model.network.front_end, min_speech_s=0)
     traced = Trace.of(heard, engine, _RASTER_S)
     figure = Figure((11, 1.6 * (2 + len(traced.spikes))), layout="constrained")
     rows = figure.subplots(2 + len(traced.spikes), sharex=True)

@@ -97,7 +97,7 @@ def _detector(speech: Speech) -> list[Counts]:
 def _guard_ops(speech: Speech) -> int:
     """A second pass of the default network's layers and first lateral synapses, and a few readouts of those."""
     network = own_model(None).network
-    stages = count(network, find_speech(speech.recording, network.front_end, min_speech_s=0).frames())
+    stages = count(network, speech.through(network.front_end, min_speech_s=0).frames())
     lateral = network.lateral[0]
     readout = lateral.doublings * lateral.rank * len(lateral.weights) + lateral.weights.size
     return sum(stage.synops for stage in stages[: len(network.sizes) + 1]) + _GUARD_READOUTS * readout
