@@ -33,10 +33,10 @@ def by_the_equations(layer, inputs):
     return np.array(spikes), v
 
 
-@given(seeds, st.booleans(), st.sampled_from([3, 17, 700]))
-def test_a_layer_follows_its_equations(seed, graded, width):
+@given(seeds, st.booleans(), st.sampled_from([3, 17, 700]), st.sampled_from([1, 9, 16, 37]))
+def test_a_layer_follows_its_equations(seed, graded, width, neurons):
     rng = np.random.default_rng(seed)
-    layer = random_layer(rng, width, 9, graded=graded)
+    layer = random_layer(rng, width, neurons, graded=graded)
     inputs = (rng.integers(-127, 128, (40, width)) if graded else rng.random((40, width)) < 0.6).astype(np.int8)
     state, (spikes, voltages) = LayerState(layer), by_the_equations(layer, inputs)
     assert np.array_equal(state(inputs), spikes)
@@ -91,11 +91,11 @@ def test_order_decides_the_sign_and_the_window_decays():
     assert paired_change(msgspec.structs.replace(rule, depression=0), -1) == 0
 
 
-@given(seeds)
-def test_projection_is_exact(seed):
+@given(seeds, st.sampled_from([4, 63, 150]), st.sampled_from("CF"))
+def test_projection_is_exact(seed, size, order):
     rng = np.random.default_rng(seed)
     rows = rng.choice([-32767, 32767, 5], 701).astype(np.int16)
-    weights = np.hstack([rng.integers(-127, 128, (701, 4)), 127 * np.sign(rows)[:, None]]).astype(np.int8)
+    weights = np.hstack([rng.integers(-127, 128, (701, size)), 127 * np.sign(rows)[:, None]]).astype(np.int8, order)
     assert np.array_equal(kernels.project(rows / 4, 4.0, weights), rows.astype(np.int64) @ weights)
 
 

@@ -5,11 +5,24 @@ Each takes a block of time steps and carries its state in arrays, so block size 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import load, pair_sums, repeat, store, widen, zeros
+from lava_fvc.network.lanes import (
+    filled,
+    load,
+    narrow,
+    nonzero_bits,
+    pair_sums,
+    repeat,
+    store,
+    where_above,
+    widen,
+    zeros,
+)
 
 kernel = kernel_using(lanes.__file__)
 UNITY = 4096  # Decays are fractions of this.
@@ -18,8 +31,12 @@ STATE_LIMIT = 1 << 23
 _SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
 TILE = 64  # Columns of weights that are summed at once. In bytes, it is a cache line.
 _PAIRED = 2 * TILE
-_CHUNK = 16  # Steps that use a tile while it is in the level 1 cache.
+_CHUNK = 32  # Steps that use a tile while it is in the level 1 cache.
+_PROJECTED_ROWS = 32  # Few enough to be read as streams, and for their sums to fit 32 bits.
+_GROUP = 16  # Neurons that advance at once.
 _GRAM_ROWS, _GRAM_COLUMNS, _GRAM_DEPTH = 4, 32, 256
+_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
+_SET_BITS, _BIT_COUNTS = np.argsort(1 - _BITS, kind="stable").astype(np.int32), _BITS.sum(axis=1)
 
 
 def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
@@ -59,28 +76,34 @@ def run_lif(
     arrives ``k`` steps after the block begins. The traces are filled if they have rows.
     """
     steps, neurons, depth = len(inputs), len(u), len(pending)
-    spikes = np.empty((steps, neurons), np.int8)
-    totals = np.empty((_CHUNK, len(tiles) * TILE), np.int32)
-    left, right, now = np.int32(1 + max(weight_exp, 0)), np.int32(max(-weight_exp, 0)), 0
-    for step in range(steps):
-        if step % _CHUNK == 0:
-            totals[:] = 0
-            add_weighted(inputs[step : step + _CHUNK], tiles, totals)
-        arriving = pending[now]
-        _integrate(arriving, bias, UNITY - 1 - du, UNITY - dv, u, v)
-        arriving[:] = 0
-        _fire(v, np.int32(vth << STATE_SHIFT), winner_take_all, spikes[step])
-        if len(u_trace):
-            u_trace[step], v_trace[step] = u, v
-        for tap in range(len(delays)):
-            target, part = pending[_wrapped(now + delays[tap], depth)], totals[step % _CHUNK, tap * neurons :]
-            for j in range(neurons):
-                target[j] += np.int32(part[j] << left) >> right
-        now = _wrapped(now + 1, depth)
-    ring = pending.copy()
-    for row in range(depth):
-        pending[row] = ring[(steps + row) % depth]
-    return spikes
+    width = neurons + -neurons % _GROUP
+    # The last group of neurons reads and writes past the end of its row, so each array has room for that.
+    spikes = np.empty(steps * neurons + _GROUP, np.int8)
+    totals, arriving = np.zeros((_CHUNK + 1, len(tiles) * TILE), np.int32), np.zeros((depth + _CHUNK, width), np.int32)
+    state = np.zeros((3, width), np.int32)
+    arriving[:depth, :neurons] = pending
+    state[0, :neurons], state[1, :neurons], state[2, :neurons] = u, v, bias
+    threshold = min(vth << STATE_SHIFT, STATE_LIMIT)
+    # A winner is chosen among the voltages that no threshold has reset.
+    bar, stride = STATE_LIMIT if winner_take_all else threshold, 1 if winner_take_all or len(u_trace) else _CHUNK
+    for start in range(0, steps, _CHUNK):
+        count = min(_CHUNK, steps - start)
+        add_weighted(inputs[start : start + count], tiles, totals)
+        _deliver(totals, count, neurons, delays, weight_exp, arriving)
+        for step in range(start, start + count, stride):
+            now = arriving[step - start : min(step - start + stride, count)]
+            _advance(now, neurons, UNITY - 1 - du, UNITY - dv, bar, state, spikes[step * neurons :])
+            if winner_take_all:
+                winner = np.argmax(state[1, :neurons])
+                if state[1, winner] > threshold:
+                    spikes[step * neurons + winner], state[1] = 1, 0
+            if len(u_trace):
+                u_trace[step], v_trace[step] = state[0, :neurons], state[1, :neurons]
+        for at in range(0, depth * width, _GROUP):
+            store(arriving, at, load(arriving, count * width + at, _GROUP))
+        arriving[depth:] = 0
+    pending[:], u[:], v[:] = arriving[:depth, :neurons], state[0, :neurons], state[1, :neurons]
+    return spikes[: steps * neurons].reshape(steps, neurons)
 
 
 @kernel
@@ -99,7 +122,7 @@ def run_stdp(
 
     ``pre`` and ``post`` begin with the ``delay`` steps that came before the block.
     """
-    events, keep = np.empty(post.shape[1] + 1, np.int32), UNITY - decay
+    events, keep = np.empty(post.shape[1] + 8, np.int32), UNITY - decay
     for step in range(delay, len(pre)):
         _advance_trace(pre_trace, keep, potentiation, pre[step - delay])
         for k in events[: _list_events(post[step], events)]:
@@ -138,7 +161,7 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
             source, target = rows[start + row], part[row]
             for j in range(width):
                 target[j] = source[j]
-        for i in range(0, size, _GRAM_ROWS):
+        for i in range(0, width, _GRAM_ROWS):
             for j in range(0, i + 1, _GRAM_COLUMNS):
                 _add_gram_block(part, count, i, j, result)
     whole = np.empty((width, width))
@@ -176,19 +199,21 @@ def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -
 @kernel
 def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray:
     """``round(values * scale) @ weights`` in integers, so that a voiceprint is the same on every processor."""
-    rows = np.zeros(len(values) + 3, np.int16)
-    for i in range(len(values)):
+    weights = np.ascontiguousarray(weights)
+    (count, size), spare = weights.shape, weights.shape[1] % TILE
+    rows, result = np.empty(count, np.int16), np.zeros(size, np.int64)
+    for i in range(count):
         rows[i] = min(max(np.rint(values[i] * scale), -32767), 32767)
-    result, partial = np.zeros(weights.shape[1], np.int64), np.empty(weights.shape[1], np.int32)
-    last = len(values) - 1
-    for start in range(0, len(values), _SHORT_SUM):
-        partial[:] = 0
-        for i in range(start, min(start + _SHORT_SUM, len(values)), 4):
-            a, b, c, d = weights[i], weights[min(i + 1, last)], weights[min(i + 2, last)], weights[min(i + 3, last)]
-            w, x, y, z = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-            for j in range(len(partial)):
-                partial[j] += w * a[j] + x * b[j] + y * c[j] + z * d[j]
-        result += partial
+    for start in range(0, count, _PROJECTED_ROWS):
+        end = min(start + _PROJECTED_ROWS, count)
+        for j in range(0, size - spare, TILE):
+            partial = zeros(TILE, np.int32)
+            for i in range(start, end):
+                partial += widen(load(weights, i * size + j, TILE), np.int32) * filled(rows[i], TILE)
+            store(result, j, load(result, j, TILE) + widen(partial, np.int64))
+        for i in range(start, end if spare else start):
+            for j in range(size - spare, size):
+                result[j] += np.int64(rows[i]) * weights[i, j]
     return result
 
 
@@ -211,45 +236,56 @@ def _add_gram_block(part: np.ndarray, count: int, i: int, j: int, result: np.nda
 
 
 @kernel
-def _decayed(value: np.int32, keep: int) -> np.int32:
-    """value * keep / 4096 toward zero, split so that no product needs more than 32 bits."""
-    size, factor = np.int32(abs(value)), np.int32(keep)
-    low = np.int32(np.int32(size & 4095) * factor) >> 12
-    kept = np.int32(np.int32(size >> 12) * factor + low)
-    return kept if value >= 0 else np.int32(-kept)
+def _decayed(value: Any, keep: Any, fraction: Any, bits: Any) -> Any:
+    """value * keep / 4096 toward zero, split so that no product needs more than 32 bits.
+
+    It takes integers or lanes, in which ``fraction`` is 4095 and ``bits`` is 12.
+    """
+    toward_zero = (value >> bits >> bits >> bits) & fraction
+    return (value >> bits) * keep + (((value & fraction) * keep + toward_zero) >> bits)
 
 
 @kernel
-def _integrate(arriving: np.ndarray, bias: np.ndarray, keep_u: int, keep_v: int, u: np.ndarray, v: np.ndarray) -> None:
-    for j in range(len(u)):
-        current = np.int32(_decayed(u[j], keep_u) + (arriving[j] << STATE_SHIFT))
-        if current > STATE_LIMIT:
-            current = np.int32(current - 2 * STATE_LIMIT)
-        elif current <= -STATE_LIMIT:
-            current = np.int32(current + 2 * STATE_LIMIT)
-        u[j] = current
-        voltage = np.int32(_decayed(v[j], keep_v) + current + bias[j])
-        v[j] = min(max(voltage, np.int32(1 - STATE_LIMIT)), np.int32(STATE_LIMIT - 1))
+def _deliver(
+    totals: np.ndarray, steps: int, neurons: int, delays: np.ndarray, weight_exp: int, arriving: np.ndarray
+) -> None:
+    """Move each tap's sums from ``totals`` to the step at which they arrive."""
+    left, right, width = filled(1 + max(weight_exp, 0), _GROUP), filled(max(-weight_exp, 0), _GROUP), arriving.shape[1]
+    for tap in range(len(delays)):
+        for step in range(steps):
+            source, target = step * totals.shape[1] + tap * neurons, (step + delays[tap]) * width
+            for j in range(0, width, _GROUP):
+                weighted = load(totals, source + j, _GROUP) << left >> right
+                store(arriving, target + j, load(arriving, target + j, _GROUP) + weighted)
+    totals[:steps] = 0
 
 
 @kernel
-def _fire(v: np.ndarray, threshold: np.int32, winner_take_all: bool, spikes: np.ndarray) -> None:
-    if winner_take_all:
-        winner = np.argmax(v)
-        spikes[:] = 0
-        if v[winner] > threshold:
-            spikes[winner] = 1
-            v[:] = 0
-        return
-    for j in range(len(v)):
-        fired = v[j] > threshold
-        spikes[j] = fired
-        v[j] = 0 if fired else v[j]
-
-
-@kernel
-def _wrapped(row: int, depth: int) -> int:
-    return row - depth if row >= depth else row
+def _advance(
+    arriving: np.ndarray,
+    neurons: int,
+    keep_u: int,
+    keep_v: int,
+    threshold: int,
+    state: np.ndarray,
+    spikes: np.ndarray,
+) -> None:
+    """Integrate and fire, once for each row of ``arriving``. The rows of ``state`` are u, v and the bias."""
+    width, zero, one = arriving.shape[1], filled(0, _GROUP), filled(1, _GROUP)
+    fraction, bits, shift = filled(UNITY - 1, _GROUP), filled(12, _GROUP), filled(STATE_SHIFT, _GROUP)
+    limit, bar = filled(STATE_LIMIT, _GROUP), filled(threshold, _GROUP)
+    u_kept, v_kept, span = filled(keep_u, _GROUP), filled(keep_v, _GROUP), limit + limit
+    for step in range(len(arriving)):
+        for j in range(0, width, _GROUP):
+            u = _decayed(load(state, j, _GROUP), u_kept, fraction, bits)
+            u += load(arriving, step * width + j, _GROUP) << shift
+            u = where_above(u, limit, u - span, where_above(u, zero - limit, u, u + span))
+            v = _decayed(load(state, width + j, _GROUP), v_kept, fraction, bits)
+            v += u + load(state, 2 * width + j, _GROUP)
+            v = where_above(limit, v, where_above(v, zero - limit, v, one - limit), limit - one)
+            store(state, j, u)
+            store(state, width + j, where_above(v, bar, zero, v))
+            store(spikes, step * neurons + j, narrow(where_above(v, bar, one, zero), np.int8))
 
 
 @kernel
@@ -278,7 +314,7 @@ def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
 @kernel
 def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
     (steps, inputs), width = spikes.shape, totals.shape[1]
-    events, counts = np.empty((steps, inputs + 1), np.uint32), np.empty(steps, np.int64)
+    events, counts = np.empty((steps, inputs + 8), np.int32), np.empty(steps, np.int64)
     for step in range(steps):
         counts[step] = _list_events(spikes[step], events[step])
     for tile in range(len(tiles)):
@@ -294,14 +330,19 @@ def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
 
 @kernel
 def _list_events(values: np.ndarray, events: np.ndarray) -> int:
-    count = np.uint64(0)
-    for i in range(len(values)):
+    """Put the indices of the values that are not zero into ``events``, which needs eight places to spare."""
+    count, whole = 0, len(values) - len(values) % 8
+    for i in range(0, whole, 8):
+        byte = nonzero_bits(load(values, i, 8))
+        store(events, count, load(_SET_BITS, 8 * byte, 8) + filled(i, 8))
+        count += _BIT_COUNTS[byte]
+    for i in range(whole, len(values)):
         events[count] = i
-        count += np.uint64(values[i] != 0)
-    return np.int64(count)  # type: ignore[return-value]
+        count += values[i] != 0
+    return count
 
 
 @kernel
 def _advance_trace(trace: np.ndarray, keep: int, impulse: int, spikes: np.ndarray) -> None:
     for i in range(len(trace)):
-        trace[i] = _decayed(trace[i], keep) + impulse * spikes[i]
+        trace[i] = _decayed(trace[i], keep, UNITY - 1, 12) + impulse * spikes[i]

@@ -30,8 +30,9 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
 
 
-def _pick(builder: Any, vector: Any, positions: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(positions)), positions))
+def _pick(builder: Any, vector: Any, positions: list[int], following: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(positions)), positions)
+    return builder.shuffle_vector(vector, vector if following is None else following, mask)
 
 
 @intrinsic(prefer_literal=True)
@@ -65,11 +66,67 @@ def widen(_: Any, lanes: Any, dtype: Any) -> Any:
     return wider(lanes, dtype), lambda context, builder, _, x: builder.sext(x[0], context.get_value_type(wider))
 
 
+@intrinsic
+def narrow(_: Any, lanes: Any, dtype: Any) -> Any:
+    """The low bits of each integer."""
+    less = Lanes(dtype.instance_type, lanes.count)
+    return less(lanes, dtype), lambda context, builder, _, x: builder.trunc(x[0], context.get_value_type(less))
+
+
+@intrinsic(prefer_literal=True)
+def filled(_: Any, value: Any, count: Any) -> Any:
+    """One integer in every lane, as int32."""
+    lanes = Lanes(types.int32, count.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        empty, own = (
+            ir.Constant(context.get_value_type(lanes), None),
+            context.cast(builder, values[0], value, types.int32),
+        )
+        return _pick(builder, builder.insert_element(empty, own, ir.IntType(32)(0)), [0] * lanes.count)
+
+    return lanes(value, count), emit
+
+
+@intrinsic
+def where_above(_: Any, lanes: Any, limit: Any, above: Any, otherwise: Any) -> Any:
+    """``np.where(lanes > limit, above, otherwise)``, for signed integers."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.select(builder.icmp_signed(">", *values[:2]), *values[2:])
+
+    return lanes(lanes, limit, above, otherwise), emit
+
+
 @intrinsic(prefer_literal=True)
 def repeat(_: Any, lanes: Any, count: Any) -> Any:
     """``lanes`` over and over, to a length of ``count``."""
     positions = [index % lanes.count for index in range(count.literal_value)]
     return Lanes(lanes.dtype, len(positions))(lanes, count), lambda _, builder, __, x: _pick(builder, x[0], positions)
+
+
+@intrinsic
+def interleave(_: Any, left: Any, right: Any) -> Any:
+    """Lanes of ``left`` and ``right`` in turn, as a first and a second half."""
+    halves = types.UniTuple(left, 2)
+    order = [lane + side for lane in range(left.count) for side in (0, left.count)]
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        picked = [_pick(builder, values[0], order[at : at + left.count], values[1]) for at in (0, left.count)]
+        return context.make_tuple(builder, halves, picked)
+
+    return halves(left, right), emit
+
+
+@intrinsic
+def nonzero_bits(_: Any, lanes: Any) -> Any:
+    """An integer with one bit for each lane, which is set where the lane is not zero."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        marks = builder.icmp_signed("!=", values[0], ir.Constant(values[0].type, None))
+        return builder.zext(builder.bitcast(marks, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes), emit
 
 
 @intrinsic
@@ -93,5 +150,14 @@ def _define(operation: Any, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) and left == right else None
 
 
-for _operation, _instruction in ((operator.add, "add"), (operator.iadd, "add"), (operator.mul, "mul")):
+_INSTRUCTIONS = {
+    operator.add: "add",
+    operator.iadd: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.and_: "and_",
+    operator.lshift: "shl",
+    operator.rshift: "ashr",
+}
+for _operation, _instruction in _INSTRUCTIONS.items():
     _define(_operation, _instruction)

@@ -86,14 +86,18 @@ def simulate(network: Network, frames: Iterable[np.ndarray], *, record: bool = F
 
 def in_blocks(blocks: Iterable[np.ndarray], steps: int) -> Iterator[tuple[np.ndarray, bool]]:
     """The same rows in blocks of ``steps``, each with whether it is the last. Only the last can be shorter."""
-    held = None
+    held: list[np.ndarray] = []
+    count = 0
     for block in blocks:
-        if held is not None and len(held) == steps and len(block):
-            yield held, False
-            held = None
-        held = block if held is None else np.concatenate([held, block])
-        while len(held) > steps:
-            yield held[:steps], False
-            held = held[steps:]
-    if held is not None:
-        yield held, True
+        while count + len(block) > steps:
+            yield _joined([*held, block[: steps - count]]), False
+            held, count, block = [], 0, block[steps - count :]
+        held.append(block)
+        count += len(block)
+    if held:
+        yield _joined(held), True
+
+
+def _joined(blocks: list[np.ndarray]) -> np.ndarray:
+    filled = [block for block in blocks if len(block)] or blocks
+    return filled[0] if len(filled) == 1 else np.concatenate(filled)
