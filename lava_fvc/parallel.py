@@ -14,13 +14,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 from typing import Any, TypeVar
+
+import numpy as np
 
 from lava_fvc.errors import RunError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _PR_SET_PDEATHSIG = 1
+_WORKING_BYTES = 8 << 20
 _job: list[Any] = []
 
 
@@ -87,6 +91,15 @@ def _start_worker(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
 
 def _work_on(index: int) -> Any:
     return _job[0](_job[1][index])
+
+
+@cache
+def keep_working_memory() -> None:
+    """Let glibc keep one recording's arrays for the next, where faulting them in again takes a tenth of the time.
+
+    It keeps twice the largest block that was ever freed. This one is never touched, and so costs nothing.
+    """
+    np.empty(_WORKING_BYTES, np.uint8)
 
 
 def keep_freed_memory() -> None:

@@ -8,10 +8,11 @@ from functools import cache
 import numpy as np
 import scipy.fft
 
+from lava_fvc.audio.spectra import LANES, power_spectra
 from lava_fvc.jit import kernel
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd, mel_spaced
 
-_FRAMES_PER_FFT = 112  # Keeps the transform's working set in the level 2 cache.
+_FRAMES_PER_FFT = 128  # Keeps the transform's working set in the level 2 cache.
 
 
 @cache
@@ -41,7 +42,12 @@ def band_power(windowed: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     power = np.empty((len(windowed), front_end.bands), np.float32)
     for start in range(0, len(windowed), _FRAMES_PER_FFT):
         part = slice(start, start + _FRAMES_PER_FFT)
-        _apply_filters(scipy.fft.rfft(_tapered(windowed[part], taper)).view(np.float32), first, weights, power[part])
+        # Models with the energy rule keep SciPy's rounding, so that their records verify to the last bit.
+        if front_end.detector == "energy" or front_end.window % LANES:
+            squared = _squared(scipy.fft.rfft(_tapered(windowed[part], taper)).view(np.float32))
+        else:
+            squared = power_spectra(windowed[part], taper)
+        _apply_filters(squared, first, weights, power[part])
     return power
 
 
@@ -86,8 +92,8 @@ def _tapered(windowed: np.ndarray, taper: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _apply_filters(spectrum: np.ndarray, first: np.ndarray, weights: np.ndarray, power: np.ndarray) -> None:
-    # Steps run along the inner axis: that vectorises, and sums in one order on every processor.
+def _squared(spectrum: np.ndarray) -> np.ndarray:
+    """Power of shape (bins, steps), from rows of real and imaginary parts in turn."""
     steps, bins = spectrum.shape[0], spectrum.shape[1] // 2
     squared, line = np.empty((bins, steps), np.float32), np.empty(bins, np.float32)
     for step in range(steps):
@@ -96,6 +102,13 @@ def _apply_filters(spectrum: np.ndarray, first: np.ndarray, weights: np.ndarray,
             line[k] = pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]
         for k in range(bins):
             squared[k, step] = line[k]
+    return squared
+
+
+@kernel
+def _apply_filters(squared: np.ndarray, first: np.ndarray, weights: np.ndarray, power: np.ndarray) -> None:
+    # Steps run along the inner axis: that vectorises, and sums in one order on every processor.
+    steps = len(power)
     total = np.empty(steps, np.float32)
     for band in range(len(first)):
         total[:] = 0

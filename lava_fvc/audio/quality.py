@@ -18,6 +18,7 @@ _COHERENT = 0.36  # Speech that was never resampled measures about 0.15.
 _LEAKAGE = 5e-5
 _CLIFF_DB, _CLIFF_BANDS, _LOWEST_EDGE_HZ = 14.0, 6, 1200
 _AMPLITUDE_BINS = 12
+_SIGN_BIT = -(1 << 31)
 
 
 def quietest(energy: np.ndarray, around_speech: np.ndarray) -> np.ndarray:
@@ -65,14 +66,12 @@ def mirror_hz(windows: np.ndarray, front_end: FrontEnd) -> float | None:
         return None
     chosen = windows[:: -(-len(windows) // IMAGE_WINDOWS)]
     spectra = scipy.fft.rfft(chosen * taper(front_end.window))
-    sizes = np.abs(spectra) + np.float32(1e-30)
-    # An empty band holds only the window's leakage, whose phases are not random either.
-    phases = spectra / sizes * (sizes > _LEAKAGE * sizes.max(axis=1, keepdims=True))
+    phases = _phases(spectra)
     bin_hz = front_end.rate_hz / front_end.window
     for rate_hz in _SOURCE_RATES_HZ:
         total = round(rate_hz / bin_hz)
-        below = total // 2 - np.arange(*(round(offset / bin_hz) for offset in _IMAGE_OFFSETS_HZ))
-        if np.abs((phases[:, below] * phases[:, total - below]).mean(axis=1)).mean() > _COHERENT:
+        nearest, furthest = (total // 2 - round(offset_hz / bin_hz) for offset_hz in _IMAGE_OFFSETS_HZ)
+        if _coherence(phases, total, furthest + 1, nearest + 1) > _COHERENT:
             return rate_hz / 2
     return None
 
@@ -85,7 +84,7 @@ def clipped_share(windows: np.ndarray) -> float:
     """
     if not len(windows):
         return 0.0
-    ceilings = np.sort([windows.max(axis=1), -windows.min(axis=1)])[:, int(0.9 * (len(windows) - 1))]
+    ceilings = np.sort(_peaks(windows))[:, int(0.9 * (len(windows) - 1))]
     if not (ceilings > 0).all():
         return 0.0
     counts = _amplitude_counts(windows, np.float32(_AMPLITUDE_BINS - 0.5) / ceilings)[:, _AMPLITUDE_BINS // 2 :]
@@ -96,11 +95,56 @@ def clipped_share(windows: np.ndarray) -> float:
 
 
 @kernel
+def _phases(spectra: np.ndarray) -> np.ndarray:
+    """Each bin at unit size. An empty one holds only the window's leakage, whose phase is not random, and gives 0."""
+    phases = np.empty_like(spectra)
+    for row in range(len(spectra)):
+        sizes = np.sqrt(spectra[row].real ** 2 + spectra[row].imag ** 2)
+        least = _LEAKAGE * sizes.max()
+        for k in range(len(sizes)):
+            phases[row, k] = spectra[row, k] * (1 / sizes[k] if sizes[k] > least else 0)
+    return phases
+
+
+@kernel
+def _coherence(phases: np.ndarray, total: int, first: int, end: int) -> float:
+    """How nearly, from 0 to 1, the products of bins ``k`` and ``total - k`` share one phase within a window."""
+    agreement = 0.0
+    for row in phases:
+        products = 0j
+        for k in range(first, end):
+            products += row[k] * row[total - k]
+        agreement += abs(products)
+    return agreement / len(phases) / (end - first)
+
+
+@kernel
+def _peaks(windows: np.ndarray) -> np.ndarray:
+    """The size of each window's largest positive and negative sample, of shape (2, windows)."""
+    # Magnitudes order as their bit patterns do, and an integer maximum vectorises.
+    bits, peaks = windows.view(np.int32), np.empty((2, len(windows)), np.int32)
+    for row in range(len(bits)):
+        positive = negative = np.int32(0)
+        for i in range(bits.shape[1]):
+            positive = max(positive, bits[row, i])
+            negative = max(negative, np.int32(bits[row, i] ^ _SIGN_BIT))
+        peaks[0, row], peaks[1, row] = positive, negative
+    return peaks.view(np.float32)
+
+
+@kernel
 def _amplitude_counts(windows: np.ndarray, bins_per_unit: np.ndarray) -> np.ndarray:
     """Histograms of the positive and of the negative samples. Only their upper halves are filled."""
-    counts = np.zeros((2, _AMPLITUDE_BINS + 2))
-    for sample in windows.ravel():
-        position = max(sample * bins_per_unit[0], -sample * bins_per_unit[1])
-        if _AMPLITUDE_BINS // 2 <= position < _AMPLITUDE_BINS + 2:
-            counts[int(sample < 0), int(position)] += 1
+    counts, half = np.zeros((2, _AMPLITUDE_BINS + 2)), _AMPLITUDE_BINS // 2
+    (positive, negative), samples, top = bins_per_unit, windows.ravel(), np.float32(127)
+    bins = np.empty(len(samples), np.int8)
+    for i in range(len(samples)):
+        bins[i] = np.int32(min(max(samples[i] * (positive if samples[i] > 0 else negative), -top), top))
+    # A pass for each bin vectorises, where adding each sample to its bin would not.
+    for side, sign in enumerate((1, -1)):
+        for number in range(half, _AMPLITUDE_BINS + 2):
+            wanted, count = np.int8(sign * number), np.int32(0)
+            for i in range(len(bins)):
+                count = np.int32(count + (bins[i] == wanted))
+            counts[side, number] = count
     return counts

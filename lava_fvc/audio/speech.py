@@ -17,7 +17,6 @@ from lava_fvc.audio.samples import load_samples, read_samples
 from lava_fvc.audio.selection import Span
 from lava_fvc.audio.source import Source
 from lava_fvc.audio.spool import Spool
-from lava_fvc.audio.stream import BLOCK_SAMPLES
 from lava_fvc.audio.survey import Detect, Survey, selected_windows, survey
 from lava_fvc.errors import AudioError
 from lava_fvc.evidence.quality import Quality
@@ -25,9 +24,11 @@ from lava_fvc.jit import column_sums
 from lava_fvc.network import detector
 from lava_fvc.network.front_end import UNITS_PER_DB, FrontEnd
 from lava_fvc.network.simulation import in_blocks
+from lava_fvc.parallel import keep_working_memory
 
 MIN_SPEECH_S = 2.0
 _MAX_NOISE_S = 20
+_SURVEY_SAMPLES = 1 << 19
 _LABEL_OVERRUN_S = 0.5
 _SHORT_OF_MIRROR = 0.97  # A band this near to the mirror already holds images.
 
@@ -130,6 +131,7 @@ def find_speech(
     trained = front_end.detector != "energy"
     listening = detector.FRONT_END if trained else front_end
     source = Source()
+    keep_working_memory()
     found = survey(_even(read_samples(recording, listening.rate_hz, source)), recording, listening, detect)
     _check_source(recording, source)
     recording = replace(recording, channel=source.channel)
@@ -137,7 +139,7 @@ def find_speech(
     hum = find_hum(found.stretches, _mean_power(found, choice), listening.rate_hz)
     if hum:
         cleaned = remove_hum(read_samples(recording, listening.rate_hz), hum, listening.rate_hz)
-        found = survey(cleaned, recording, listening, detect)
+        found = survey(_even(cleaned), recording, listening, detect)
         choice = choose_steps(found.features, found.detected, listening.step_s)
     net_speech_s = round(int(choice.speech.sum()) * listening.step_s, 6)
     if net_speech_s < max(min_speech_s, listening.step_s):
@@ -150,7 +152,7 @@ def find_speech(
 
     energy = found.features[:, 0]
     is_noise = quality.quietest(energy, choice.speech | choice.pauses)
-    windows = found.windows[choice.speech[found.window_rows]]
+    windows = found.windows_in(choice.speech)
     mirror_hz = quality.mirror_hz(windows, listening)
     spoken = _rows(found.power, choice.speech)
     levels, mean = _levels(spoken, choice.speech_power, mirror_hz, listening)
@@ -180,7 +182,7 @@ def find_speech(
 
 def _even(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """The quality measures draw on each block, and must not depend on where a decoder or resampler ended it."""
-    return (block for block, _ in in_blocks(blocks, BLOCK_SAMPLES))
+    return (block for block, _ in in_blocks(blocks, _SURVEY_SAMPLES))
 
 
 def _check_source(recording: Recording, source: Source) -> None:

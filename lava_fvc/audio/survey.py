@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Survey:
         power: Blocks of band power.
         features: See ``detection.step_features``.
         detected: The spiking detector's decisions, where the front end has one.
-        windows: Samples of an even spread of the detected steps, whose rows are ``window_rows``.
+        windows: Samples of an even spread of the detected steps, by their rows.
         stretches: An even spread of longer runs of samples, for finding hum.
     """
 
@@ -37,9 +38,12 @@ class Survey:
     power: Spool
     features: np.ndarray
     detected: np.ndarray | None
-    windows: np.ndarray
-    window_rows: np.ndarray
+    windows: dict[int, np.ndarray]
     stretches: np.ndarray
+
+    def windows_in(self, mask: np.ndarray) -> np.ndarray:
+        """Those of ``windows`` whose rows are marked."""
+        return np.array([window for row, window in self.windows.items() if mask[row]])
 
 
 def selected_windows(
@@ -79,9 +83,8 @@ def survey(
         power=power,
         features=np.concatenate(features),
         detected=None if front_end.detector == "energy" else listener.decisions(power, detect),
-        windows=listener.windows.rows,
-        window_rows=listener.windows.labels,
-        stretches=listener.stretches.rows,
+        windows=dict(listener.windows.kept),
+        stretches=np.array(listener.stretches.kept),
     )
 
 
@@ -89,21 +92,22 @@ class _Listener:
     """Runs the detector, and keeps the samples that the quality measures need."""
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self._front_end, self._stretch_steps = front_end, round(hum.STRETCH_S / front_end.step_s)
+        self._front_end, self._stretch_steps = front_end, -(-hum.STRETCH // front_end.hop)
         self._state, self._lag = DetectorState(load_detector()), load_detector().lag_steps
         self._fired: list[np.ndarray] = []
         self._rows = 0
-        self.windows = _EvenSpread(front_end.window, MOST_WINDOWS)
-        self.stretches = _EvenSpread(self._stretch_steps * front_end.hop, MOST_STRETCHES)
+        self.windows = _EvenSpread(MOST_WINDOWS)
+        self.stretches = _EvenSpread(MOST_STRETCHES)
 
     def add(self, windowed: np.ndarray, steps: np.ndarray, power: np.ndarray) -> None:
         self._fired.append(self._state(power))
         spoken = self.windows.wanted(np.flatnonzero(self._fired[-1][self._lag :]))
-        self.windows.keep(windowed[spoken], self._rows + spoken)
+        self.windows.kept += zip((self._rows + spoken).tolist(), windowed[spoken], strict=True)
         size = self._stretch_steps
         starts = np.arange(0, len(steps) - size + 1, size)
         starts = self.stretches.wanted(starts[steps[starts + size - 1] - steps[starts] == size - 1])
-        self.stretches.keep(windowed[starts[:, None] + np.arange(size), : self._front_end.hop], starts)
+        hops = windowed[:, : self._front_end.hop]
+        self.stretches.kept += [hops[start : start + size].flatten()[: hum.STRETCH] for start in starts]
         self._rows += len(steps)
 
     def decisions(self, power: Spool, detect: Detect | None) -> np.ndarray:
@@ -114,22 +118,17 @@ class _Listener:
 
 
 class _EvenSpread:
-    """At most ``most`` rows, evenly spread over all that are offered."""
+    """``kept`` has at most ``most`` items, evenly spread over all that are offered."""
 
-    def __init__(self, width: int, most: int) -> None:
-        self.rows, self.labels = np.empty((0, width), np.float32), np.empty(0, int)
+    def __init__(self, most: int) -> None:
+        self.kept: list[Any] = []
         self._most, self._stride, self._offered = most, 1, 0
 
     def wanted(self, offered: np.ndarray) -> np.ndarray:
-        """Those of ``offered`` whose rows should be passed to ``keep``."""
+        """Those of ``offered`` whose items should be added to ``kept``."""
         while self._offered + len(offered) > self._most * self._stride:
             self._stride *= 2
-            self.rows, self.labels = self.rows[::2], self.labels[::2]
+            del self.kept[1::2]
         first = -self._offered % self._stride
         self._offered += len(offered)
         return offered[first :: self._stride]
-
-    def keep(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        if len(rows):
-            self.rows = np.concatenate([self.rows, rows.reshape(len(rows), -1)])
-            self.labels = np.concatenate([self.labels, labels])

@@ -46,10 +46,11 @@ class Extractor:
     def __init__(
         self, model: Models = None, profile: ProfileLike = None, *, guard: bool = True, fingerprints: bool = False
     ) -> None:
-        self.models: tuple[AnyModel, ...] = load_models(model, profile)
-        self.engines = {each.sha256: Engine(each, profile) for each in self.models if isinstance(each, Model)}
+        chosen = load_profile(profile) if profile else None
+        self.models: tuple[AnyModel, ...] = load_models(model, chosen)
+        self.engines = {each.sha256: Engine(each, chosen) for each in self.models if isinstance(each, Model)}
         self.guard, self.fingerprints = guard, fingerprints
-        self.profile = next((engine.profile for engine in self.engines.values()), load_profile(profile or "native"))
+        self.profile = next((engine.profile for engine in self.engines.values()), chosen or load_profile("native"))
         self.scorers = [each.scorer for each in self.models]
         self.sha256s = tuple(each.sha256 for each in self.models)
         self.inputs = [*(each.path for each in self.models), profile]

@@ -22,9 +22,10 @@ def front_end_ops(speech: Speech) -> int:
         speech.source.rate_hz != front_end.rate_hz
     )
     passes = 1 + bool(speech.hum) + (front_end.detector != "energy" and front_end != FRONT_END)
-    # Removing hum or noise takes a transform there and back, on blocks that overlap.
-    filtering = (bool(speech.hum) + 3 * bool(front_end.noise_reduction)) * 3 * _fft_ops(front_end.rate_hz)
-    return round(duration_s * (per_s * passes + filtering))
+    notches = len(speech.hum.tones_hz) * hum.OPS_PER_TONE * front_end.rate_hz if speech.hum else 0
+    # Noise reduction takes a transform there and back, on windows that overlap.
+    gate = bool(front_end.noise_reduction) * 9 * _fft_ops(front_end.rate_hz)
+    return round(duration_s * (per_s * passes + notches + gate))
 
 
 def filter_bank_ops_per_s(front_end: FrontEnd) -> float:
@@ -35,10 +36,10 @@ def filter_bank_ops_per_s(front_end: FrontEnd) -> float:
 def quality_ops(speech: Speech) -> int:
     """Energy and steadiness at each step, and the tests for hum, images and clipping on their samples."""
     front_end, duration_s = speech.front_end, speech.source.duration_s
-    stretches = min(int(duration_s / hum.STRETCH_S), survey.MOST_STRETCHES)
+    stretches = min(int(duration_s * front_end.rate_hz / hum.STRETCH), survey.MOST_STRETCHES)
     return round(
         duration_s / front_end.step_s * 4 * front_end.bands
-        + stretches * _fft_ops(round(hum.STRETCH_S * front_end.rate_hz))
+        + stretches * _fft_ops(hum.STRETCH)
         + quality.IMAGE_WINDOWS * _fft_ops(front_end.window)
         + min(len(speech.steps), survey.MOST_WINDOWS) * 2 * front_end.window
     )
