@@ -19,7 +19,7 @@ from lava_fvc.training.preset import Preset, load_preset
 
 STEPS = 700
 SHORT = {
-    "augmentation": {"speeds": [1.0], "corpus_weights": {}},
+    "augmentation": {"speeds": [1.0], "copies": 1, "corpus_weights": {}},
     "back_end": {"recordings": 4000},
 }
 WAVEFORM = {"front_end": {"waveform": True}}
@@ -36,6 +36,7 @@ VARIANTS = {
         None,
     ),
     "`default`, no lateral synapses": ("default", {"lateral": []}, None),
+    "`default`, no envelope bands": ("default", {"front_end": {"envelope_share": 0.0}}, None),
     "`default`, noise reduction on": ("default", {"front_end": {"noise_reduction": 1.0}}, None),
     **{
         f"`default`, {kind} encoder": ("default", {"encoder": {"kind": kind}}, None)

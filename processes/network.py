@@ -87,7 +87,7 @@ class VoiceNetworkModel(BlockModel):
 
     def finish(self) -> None:
         self._run, self._stale = Simulation(self._network), True
-        self._front_end = LiveFrontEnd() if self.proc_params["takes"] == "audio" else None
+        self._front_end = LiveFrontEnd(self._network.front_end) if self.proc_params["takes"] == "audio" else None
 
     def on_var_update(self) -> None:
         self._stale = False

@@ -19,6 +19,7 @@ import lava_fvc
 from lava_fvc import Recording, storage
 from lava_fvc.audio import channel
 from lava_fvc.audio.codecs import RATE_HZ
+from lava_fvc.audio.envelope import with_envelope
 from lava_fvc.audio.samples import load_samples
 from lava_fvc.audio.speech import find_speech
 from lava_fvc.corpora.sounds import load_surroundings
@@ -35,6 +36,10 @@ CONVERSATIONS = {"librispeech": 140, "speechocean762": 40, "alphanumeric": 20, "
 FALSE_ALARMS = 0.008
 
 
+def heard(index):
+    return with_envelope(pieces.read(index), model.network.front_end).astype(float)
+
+
 def features(levels, offset=0):
     frames = np.rint(levels - levels.mean(axis=0) + offset).astype(np.int16)
     return np.concatenate(list(Patterns([frames]).features()))
@@ -42,8 +47,8 @@ def features(levels, offset=0):
 
 def piece_features(index):
     """In a conversation, the band means are those of both talkers, so a piece's own are only partly removed."""
-    rng, levels = np.random.default_rng(index), pieces.read(index).astype(float)
-    first, second = (pieces.read(each).mean(axis=0) for each in rng.choice(untouched, 2))
+    rng, levels = np.random.default_rng(index), heard(index)
+    first, second = (heard(each).mean(axis=0) for each in rng.choice(untouched, 2))
     difference = first - second - (first - second).mean()
     return features(levels, difference * rng.uniform(0, 0.6) * (levels.mean(axis=0) > 15) + rng.normal(0, 3))
 
@@ -61,8 +66,8 @@ def talker_projection(chosen):
 
 def with_overlap(index):
     """A piece's features with another voice added to every third pair of stretches, and which those are."""
-    rng, levels = np.random.default_rng(index), pieces.read(index).astype(float)
-    other = np.resize(pieces.read(rng.choice(untouched)), levels.shape) + rng.normal(-2, 3) * UNITS_PER_DB
+    rng, levels = np.random.default_rng(index), heard(index)
+    other = np.resize(heard(rng.choice(untouched)), levels.shape) + rng.normal(-2, 3) * UNITS_PER_DB
     both = np.arange(len(levels)) // (2 * STRETCH_STEPS) % 3 == 1
     scale = 10 * UNITS_PER_DB / np.log(10)
     mixed = scale * np.logaddexp(levels / scale, other * (levels.mean(axis=0) > 15) / scale)
@@ -137,7 +142,7 @@ shuffled = np.random.default_rng(0).permutation(np.flatnonzero(usable)).tolist()
 projection, between = talker_projection(shuffled[:PIECES])
 overlap = logistic(*map(np.concatenate, zip(*map_on_cores(with_overlap, shuffled[:3000]), strict=True)), 0.01)[:-1]
 labelled = np.flatnonzero((pieces.speed == 0) & (sexes != ""))
-means = np.array(list(map_on_cores(lambda index: features(pieces.read(index)).mean(axis=0), labelled.tolist())))
+means = np.array(list(map_on_cores(lambda index: features(heard(index)).mean(axis=0), labelled.tolist())))
 female = logistic(means, sexes[labelled] == "F", 0.003)
 two_talkers = guard_weights(lava_fvc.read_corpus(folder / "calibration.csv"))
 TalkerSpace(projection, between, two_talkers, overlap, female).save(storage.DATA / f"{model.sha256[:12]}.talkers")

@@ -106,7 +106,8 @@ def check_the_whole_network_takes_frames_and_has_vars():
 def check_the_whole_network_takes_audio():
     audio, network = samples(SAME)[: 100 * 320], VoiceNetwork(takes="audio")
     fed(network.a_in, audio.reshape(100, 320))
-    voiceprints, frames = tapped(network.voiceprint_out, 100), LiveFrontEnd()(audio)
+    voiceprints = tapped(network.voiceprint_out, 100)
+    frames = LiveFrontEnd(lava_fvc.load_model().network.front_end)(audio)
     with running(network, 100):
         assert len(frames) > 50
         assert np.array_equal(voiceprints()[-1], simulate(lava_fvc.load_model().network, [frames]).voiceprint)

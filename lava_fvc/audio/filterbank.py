@@ -47,7 +47,7 @@ def band_power(windowed: np.ndarray, front_end: FrontEnd) -> np.ndarray:
             squared = _squared(scipy.fft.rfft(_tapered(windowed[part], taper)).view(np.float32))
         else:
             squared = power_spectra(windowed[part], taper)
-        _apply_filters(squared, first, weights, power[part])
+        apply_filters(squared, first, weights, power[part])
     return power
 
 
@@ -72,13 +72,15 @@ def _level_table() -> np.ndarray:
 
 @cache
 def _plan(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The taper, and for each band its first bin and its weights, zero-padded to one length."""
-    bank = filters(front_end)
+    taper = np.hanning(front_end.window + 1)[:-1] / front_end.window
+    return taper.astype(np.float32), *packed(filters(front_end))
+
+
+def packed(bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each filter, its first bin and its weights, zero-padded to one length."""
     span = int((bank > 0).sum(axis=1).max())
     first = np.minimum((bank > 0).argmax(axis=1), bank.shape[1] - span)
-    weights = np.take_along_axis(bank, first[:, None] + np.arange(span), axis=1)
-    taper = np.hanning(front_end.window + 1)[:-1] / front_end.window
-    return taper.astype(np.float32), first, weights
+    return first, np.take_along_axis(bank, first[:, None] + np.arange(span), axis=1)
 
 
 @kernel
@@ -106,7 +108,8 @@ def _squared(spectrum: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _apply_filters(squared: np.ndarray, first: np.ndarray, weights: np.ndarray, power: np.ndarray) -> None:
+def apply_filters(squared: np.ndarray, first: np.ndarray, weights: np.ndarray, power: np.ndarray) -> None:
+    """Fill ``power``, of shape (steps, filters), from ``packed`` filters and from power of shape (bins, steps)."""
     # Steps run along the inner axis: that vectorises, and sums in one order on every processor.
     steps = len(power)
     total = np.empty(steps, np.float32)

@@ -10,6 +10,7 @@ import numpy as np
 
 from lava_fvc.audio import filterbank
 from lava_fvc.audio.detection import MARGIN_DB, RANGE_DB, step_features
+from lava_fvc.audio.envelope import with_envelope
 from lava_fvc.errors import InputError
 from lava_fvc.jit import kernel
 from lava_fvc.network.detector import FRONT_END, DetectorState, load_detector
@@ -27,9 +28,10 @@ class LiveFrontEnd:
     ``spoken`` marks which steps of the last chunk gave a frame, if none is held.
     """
 
-    def __init__(self, front_end: FrontEnd = FRONT_END, *, held_steps: int = 0) -> None:
-        if front_end != FRONT_END:
+    def __init__(self, front_end: FrontEnd, *, held_steps: int = 0) -> None:
+        if front_end.without_envelope != FRONT_END:
             raise InputError("Live use needs a model with the default front end, as the default model has.")
+        self._front_end = front_end
         self._lag, self._held_steps = load_detector().lag_steps, held_steps
         self._detector = DetectorState(load_detector())
         self._samples = np.zeros(front_end.window - front_end.hop, np.float32)
@@ -60,20 +62,20 @@ class LiveFrontEnd:
 
     def _frames(self, power: np.ndarray, level_db: np.ndarray) -> np.ndarray:
         if self._held is None:
-            return _centred(_levels(power, level_db), self._mean)
+            return _centred(self._levels(power, level_db), self._mean)
         wanted = self._held_steps - len(self._held)
         self._held = np.concatenate([self._held, power[:wanted]])
         if len(power) < wanted:
             return np.empty((0, FRONT_END.bands), np.int16)
-        levels, self._held = _levels(self._held, level_db[wanted - 1 : wanted]), None
+        levels, self._held = self._levels(self._held, level_db[wanted - 1 : wanted]), None
         self._mean[:] = *levels.mean(axis=0), len(levels)
         return np.concatenate(
             [filterbank.centre(levels, self._mean[:-1]), self._frames(power[wanted:], level_db[wanted:])]
         )
 
-
-def _levels(power: np.ndarray, level_db: np.ndarray) -> np.ndarray:
-    return filterbank.to_levels(power * (10 ** (-level_db[:, None] / 10)).astype(np.float32), 1.0, FRONT_END)
+    def _levels(self, power: np.ndarray, level_db: np.ndarray) -> np.ndarray:
+        relative = power * (10 ** (-level_db[:, None] / 10)).astype(np.float32)
+        return with_envelope(filterbank.to_levels(relative, 1.0, FRONT_END), self._front_end)
 
 
 @kernel

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from lava_fvc.audio import filterbank, quality
 from lava_fvc.audio.detection import Choice, choose_steps
+from lava_fvc.audio.envelope import with_envelope
 from lava_fvc.audio.hum import Hum, find_hum, remove_hum
 from lava_fvc.audio.noise_reduction import reduce_noise
 from lava_fvc.audio.recording import Recording
@@ -62,14 +64,23 @@ class Speech:
     def frames(self) -> Iterator[np.ndarray]:
         """The encoder's input: int16 blocks of shape (steps, ``front_end.width``)."""
         if not self.front_end.waveform:
-            return (filterbank.centre(block, self.mean) for block in self.levels)
+            blocks, mean = self._heard
+            return (filterbank.centre(block, mean) for block in blocks)
         scale = 32767 / self.source.peak
         return (np.clip(block * scale, -32767, 32767).astype(np.int16) for block in self.hops() if len(block))
+
+    @cached_property
+    def _heard(self) -> tuple[Spool, np.ndarray]:
+        if not self.front_end.envelope_bands:
+            return self.levels, self.mean
+        return _with_mean((with_envelope(block, self.front_end) for block in self.levels), self.front_end)
 
     def through(self, front_end: FrontEnd, *, min_speech_s: float = MIN_SPEECH_S) -> Speech:
         """The same recording's speech, as another front end finds it."""
         if front_end == self.front_end:
             return self
+        if front_end.without_envelope == self.front_end.without_envelope:
+            return replace(self, front_end=front_end)
         return find_speech(self.recording, front_end, min_speech_s=min_speech_s)
 
     def samples(self, *, noise_reduction: float | None = None) -> Iterator[np.ndarray]:
@@ -204,7 +215,8 @@ def _mean_power(found: Survey, choice: Choice) -> float:
 def _through(front_end: FrontEnd, speech: Speech, speech_power: float) -> Speech:
     """The same speech through a model's own filter bank and noise reduction, where it has them."""
     listening = speech.front_end
-    if msgspec.structs.replace(front_end, noise_reduction=0.0, waveform=False) != listening and front_end != listening:
+    plain = msgspec.structs.replace(front_end.without_envelope, noise_reduction=0.0, waveform=False)
+    if plain != listening and front_end != listening:
         speech = replace(
             speech,
             steps=_resampled(speech.steps, speech, front_end),
@@ -241,15 +253,23 @@ def _levels(
     power: Iterable[np.ndarray], speech_power: float, mirror_hz: float | None, front_end: FrontEnd
 ) -> tuple[Spool, np.ndarray]:
     """Blocks of band levels, and their mean."""
-    levels, total, steps = Spool(), np.zeros(front_end.bands), 0
-    for block in filter(len, power):
-        block_levels = filterbank.to_levels(block, speech_power, front_end)
+
+    def levels_of(block: np.ndarray) -> np.ndarray:
+        levels = filterbank.to_levels(block, speech_power, front_end)
         if mirror_hz:
-            block_levels[:, front_end.centres_hz > _SHORT_OF_MIRROR * mirror_hz] = 0
-        levels.append(block_levels)
-        total += column_sums(block_levels)
+            levels[:, front_end.centres_hz > _SHORT_OF_MIRROR * mirror_hz] = 0
+        return levels
+
+    return _with_mean(map(levels_of, filter(len, power)), front_end)
+
+
+def _with_mean(blocks: Iterable[np.ndarray], front_end: FrontEnd) -> tuple[Spool, np.ndarray]:
+    kept, total, steps = Spool(), np.zeros(front_end.bands), 0
+    for block in blocks:
+        kept.append(block)
+        total += column_sums(block)
         steps += len(block)
-    return levels, total / max(steps, 1)
+    return kept, total / max(steps, 1)
 
 
 def _hops(samples: Iterable[np.ndarray], steps: np.ndarray, front_end: FrontEnd) -> Iterator[np.ndarray]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lava_fvc.audio import filterbank
 from lava_fvc.audio.speech import Speech
 from lava_fvc.errors import AudioError, SeveralTalkersError
 from lava_fvc.extraction.talker_space import STRETCH_STEPS, Patterns, load_talker_space
@@ -50,9 +49,9 @@ def examine(speech: Speech) -> Finding:
         return Finding()
     stride = int(speech.quality.net_speech_s // _LONGEST_S) + 1
     blocks, times_s, done = [], [], 0
-    for index, block in enumerate(speech.levels):
+    for index, block in enumerate(speech.frames()):
         if index % stride == 0:
-            blocks.append(filterbank.centre(block, speech.mean))
+            blocks.append(block)
             times_s.append(front_end.times_s(speech.steps[done : done + len(block)]))
         done += len(block)
     patterns = Patterns(blocks)

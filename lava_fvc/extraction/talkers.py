@@ -13,6 +13,7 @@ from lava_fvc.audio.speech import Speech
 from lava_fvc.errors import InputError
 from lava_fvc.extraction.clustering import halves, posteriors, priors, talker_models, vbx
 from lava_fvc.extraction.talker_space import LEAST_STRETCHES, STRETCH_STEPS, Patterns, TalkerSpace, load_talker_space
+from lava_fvc.network.model import load_own_model
 
 DOUBTFUL, MARKED = "doubtful", "marked"
 MAX_TALKERS = 20
@@ -29,6 +30,7 @@ def find_turns(speech: Speech, *, count: int | None = None, like: Selection | No
 
     The talker whose sample ``like`` marks is labelled ``marked``.
     """
+    speech = speech.through(load_own_model().network.front_end)
     patterns, space = Patterns(speech.frames()), load_talker_space()
     marked = like.covers(speech.times_s, speech.times_s) if like else np.zeros(len(speech.steps), bool)
     pinned = _in_runs(marked, STRETCH_STEPS) > 0.7

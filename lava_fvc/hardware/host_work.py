@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lava_fvc.audio import hum, quality, survey
+from lava_fvc.audio import envelope, hum, quality, survey
 from lava_fvc.audio.filterbank import filters
 from lava_fvc.audio.speech import Speech
 from lava_fvc.evidence.scoring import Scorer
@@ -21,7 +21,7 @@ def front_end_ops(speech: Speech) -> int:
     per_s = filter_bank_ops_per_s(front_end) + _RESAMPLER_OPS * front_end.rate_hz * (
         speech.source.rate_hz != front_end.rate_hz
     )
-    passes = 1 + bool(speech.hum) + (front_end.detector != "energy" and front_end != FRONT_END)
+    passes = 1 + bool(speech.hum) + (front_end.detector != "energy" and front_end.without_envelope != FRONT_END)
     notches = len(speech.hum.tones_hz) * hum.OPS_PER_TONE * front_end.rate_hz if speech.hum else 0
     # Noise reduction takes a transform there and back, on windows that overlap.
     gate = bool(front_end.noise_reduction) * 9 * _fft_ops(front_end.rate_hz)
@@ -29,8 +29,9 @@ def front_end_ops(speech: Speech) -> int:
 
 
 def filter_bank_ops_per_s(front_end: FrontEnd) -> float:
-    """The window, a real FFT, the squares and the mel filters."""
-    return float(_fft_ops(front_end.window) + np.count_nonzero(filters(front_end))) / front_end.step_s
+    """The window, a real FFT, the squares, the mel filters and the envelope's."""
+    weights = np.count_nonzero(filters(front_end)) + np.count_nonzero(envelope.filters(front_end))
+    return float(_fft_ops(front_end.window) + weights) / front_end.step_s
 
 
 def quality_ops(speech: Speech) -> int:

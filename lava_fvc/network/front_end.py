@@ -5,12 +5,14 @@ from __future__ import annotations
 from functools import cache
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from lava_fvc.settings import Count, Fraction, Positive, Settings
 
 UNITS_PER_DB = 3
 FULL_SCALE = 255
+_ENVELOPE_KNEE_HZ = 8000
 
 
 class FrontEnd(Settings, frozen=True):
@@ -26,6 +28,8 @@ class FrontEnd(Settings, frozen=True):
         waveform: Frames hold each step's peak-normalised samples in place of band levels.
         detector: The voice activity detector (VAD). ``spiking-1`` is a bundled network, and comes with the removal
             of hum and resampling images. ``energy`` is the rule that models of formats 1 and 2 were trained with.
+        envelope_share: In a frame of levels, this share of the mel bands, from the top, gives way to as many broad
+            bands over the whole spectrum. The mel bands resolve the voice's harmonics, and the broad ones do not.
     """
 
     rate_hz: Count = 16000
@@ -38,6 +42,7 @@ class FrontEnd(Settings, frozen=True):
     noise_reduction: Fraction = 0.0
     waveform: bool = False
     detector: Literal["spiking-1", "energy"] = "spiking-1"
+    envelope_share: Fraction = 0.0
 
     def __post_init__(self) -> None:
         if not (self.low_hz < self.high_hz <= self.rate_hz / 2 and self.hop <= self.window and self.floor_db <= 75):
@@ -55,6 +60,26 @@ class FrontEnd(Settings, frozen=True):
     @property
     def centres_hz(self) -> np.ndarray:
         return mel_spaced(self.low_hz, self.high_hz, self.bands + 2)[1:-1].copy()
+
+    @property
+    def envelope_bands(self) -> int:
+        return 0 if self.waveform else min(int(self.bands * self.envelope_share), self.bands - 1)
+
+    @property
+    def envelope_hz(self) -> np.ndarray:
+        """The centres of the envelope's bands, which lie almost evenly."""
+        low_hz, high_hz = self.centres_hz[[0, -1]] + _ENVELOPE_KNEE_HZ
+        return np.geomspace(low_hz, high_hz, self.envelope_bands) - _ENVELOPE_KNEE_HZ
+
+    @property
+    def narrow_hz(self) -> np.ndarray:
+        """The centres of the mel bands that a frame keeps."""
+        return self.centres_hz[: self.bands - self.envelope_bands]
+
+    @property
+    def without_envelope(self) -> FrontEnd:
+        """All that decides the speech and its band levels."""
+        return msgspec.structs.replace(self, envelope_share=0.0)
 
     def times_s(self, steps: np.ndarray) -> np.ndarray:
         """The centre of each step's window."""

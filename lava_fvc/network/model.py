@@ -60,6 +60,8 @@ class Model:
         # A model of an earlier format gets the keys that it had, so that saving it again keeps its identity.
         if network.front_end.detector == "energy":
             del fields["front_end"]["detector"]
+        if not network.front_end.envelope_share:
+            del fields["front_end"]["envelope_share"]
         if network.lateral:
             fields["lateral"] = [take_apart(each, f"lateral{index}") for index, each in enumerate(network.lateral)]
         if self.speech_check:

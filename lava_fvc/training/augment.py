@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from lava_fvc.jit import kernel
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd
@@ -53,20 +54,6 @@ def fresh_conditions(
     return _mix(levels, talkers, noise, rng.integers(1 << 30, size=(crops, 4)), _POWER, *settings)
 
 
-def vary_delivery(frames: np.ndarray, amount: float, front_end: FrontEnd, rng: np.random.Generator) -> np.ndarray:
-    """How one voice differs between occasions, for crops of centred frames: intonation, effort and breathiness."""
-    crops, steps, bands = frames.shape
-    phrases = np.array_split(frames, 3, axis=1)
-    moved = [shift_pitch(phrase, rng.normal(0, 0.04 * amount, crops), front_end) for phrase in phrases]
-    varied = np.concatenate(moved, axis=1).astype(np.float32)
-    loudness = varied.mean(axis=2, keepdims=True)
-    # With effort, loud syllables gain more in the high bands. Breath fills the gaps between harmonics.
-    dynamics, tilt, clarity = rng.normal(0, amount, (3, crops, 1, 1)).astype(np.float32)
-    effort = loudness * (0.12 * dynamics + 0.15 * tilt * np.linspace(-1, 1, bands, dtype=np.float32))
-    harmonics = (varied.reshape(crops * steps, bands) @ _harmonics(front_end).T).reshape(frames.shape)
-    return np.rint(varied + effort + 0.15 * clarity * harmonics).astype(np.int16)
-
-
 def shift_pitch(frames: np.ndarray, log_factors: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Move the harmonics of each crop of centred frames, and leave its spectral envelope where it is."""
     maps = _pitch_maps(front_end)
@@ -75,24 +62,19 @@ def shift_pitch(frames: np.ndarray, log_factors: np.ndarray, front_end: FrontEnd
 
 
 @cache
-def _harmonics(front_end: FrontEnd) -> np.ndarray:
-    """A matrix that keeps the harmonics of a frame: what smoothing removes, where bands resolve them."""
-    hz = front_end.centres_hz
-    smooth = np.exp(-0.5 * ((hz[:, None] - hz) / _ENVELOPE_HZ) ** 2) * np.gradient(hz)
-    detail = np.eye(front_end.bands) - smooth / smooth.sum(axis=1, keepdims=True)
-    return (np.interp(hz, _RESOLVED_HZ, (1, 0))[:, None] * detail).astype(np.float32)
-
-
-@cache
 def _pitch_maps(front_end: FrontEnd) -> np.ndarray:
-    """One (bands, bands) matrix for each factor."""
-    hz, bands, same = front_end.centres_hz, np.arange(front_end.bands), np.eye(front_end.bands)
-    harmonics = _harmonics(front_end)
+    """One (bands, bands) matrix for each factor. They leave the envelope's bands alone."""
+    hz = front_end.narrow_hz
+    bands, same = np.arange(len(hz)), np.eye(len(hz))
+    smooth = np.exp(-0.5 * ((hz[:, None] - hz) / _ENVELOPE_HZ) ** 2) * np.gradient(front_end.centres_hz)[: len(hz)]
+    # The harmonics are what smoothing removes, where bands resolve them.
+    harmonics = np.interp(hz, _RESOLVED_HZ, (1, 0))[:, None] * (same - smooth / smooth.sum(axis=1, keepdims=True))
     maps = []
     for factor in np.exp(np.arange(-50, 51) * _PITCH_STEP):
         distance = np.interp(hz / factor, hz, bands)[:, None] - bands
         lanczos = np.sinc(distance) * np.sinc(distance / 4) * (np.abs(distance) < 4)
-        maps.append((same + (lanczos / lanczos.sum(axis=1, keepdims=True) - same) @ harmonics).T)
+        moved = same + (lanczos / lanczos.sum(axis=1, keepdims=True) - same) @ harmonics
+        maps.append(block_diag(moved.T, np.eye(front_end.envelope_bands)))
     return np.array(maps, np.float32)
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from lava_fvc import storage
 from lava_fvc.audio import channel, filterbank
+from lava_fvc.audio.envelope import with_envelope
 from lava_fvc.audio.random_channels import Surroundings
 from lava_fvc.corpora.corpus import Corpus
 from lava_fvc.network.encoders import EncoderState
-from lava_fvc.training.augment import fresh_conditions, shift_pitch, vary_delivery
+from lava_fvc.training.augment import fresh_conditions, shift_pitch
 from lava_fvc.training.pieces import Pieces
 from lava_fvc.training.preset import Preset
 
@@ -58,11 +59,9 @@ class Sampler:
             voice, sizes = self.voice[drawn[::2]], self._voice_sizes
             drawn[1::2] = self._by_voice[(np.cumsum(sizes) - sizes)[voice] + rng.integers(sizes[voice])]
         length = pieces.length[drawn, None]
-        tempo = np.exp(rng.normal(0, 0.1 * preset.augmentation.delivery, (crops, 1)))
-        span = np.rint(steps * tempo).astype(int)
-        first = rng.integers(np.maximum(length - span, 0) + 1)
-        rest = span + np.arange(_MEAN_STEPS) * np.maximum(length - span, _MEAN_STEPS) // _MEAN_STEPS
-        offsets = (first + np.hstack([np.rint(np.arange(steps) * tempo).astype(int), rest])) % length
+        first = rng.integers(np.maximum(length - steps, 0) + 1)
+        rest = steps + np.arange(_MEAN_STEPS) * np.maximum(length - steps, _MEAN_STEPS) // _MEAN_STEPS
+        offsets = (first + np.hstack([np.tile(np.arange(steps), (crops, 1)), rest])) % length
         rows = np.array([pieces.read(piece)[own] for piece, own in zip(drawn, offsets, strict=True)])
         if preset.front_end.waveform:
             spikes = rows[:, :steps].view(np.int8)
@@ -76,6 +75,7 @@ class Sampler:
         rows = self.pieces.read(piece)
         if self._preset.front_end.waveform:
             return rows.view(np.int8)
+        rows = with_envelope(rows, self._preset.front_end)
         return EncoderState(self._preset.encoder, self._preset.front_end)(filterbank.centre(rows, rows.mean(axis=0)))
 
     def _frames(self, levels: np.ndarray, drawn: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -85,13 +85,12 @@ class Sampler:
                 levels, self._talkers, self._noise, pieces.copy[drawn] == 0, front_end.floor_db, rng
             )
             levels = filterbank.to_levels(power, 10 ** (front_end.floor_db / 10), front_end)
+        levels = with_envelope(levels.reshape(-1, front_end.bands), front_end).reshape(levels.shape)
         share = np.minimum(steps / pieces.length[drawn, None], 1)
         inside, outside = (part.mean(axis=1, dtype=np.float32) for part in (levels[:, :steps], levels[:, steps:]))
         frames = filterbank.centre(levels[:, :steps], (share * inside + (1 - share) * outside)[:, None])
         if spread := self._preset.augmentation.pitch_spread:
             frames = shift_pitch(frames, rng.normal(0, spread, len(drawn)), front_end)
-        if amount := self._preset.augmentation.delivery:
-            frames = vary_delivery(frames, amount, front_end, rng)
         low, width = rng.random((2, len(drawn), 1, 1))
         position = np.arange(front_end.bands) / front_end.bands
         return frames * ((position < low) | (position >= low + width * _MASKED_SHARE))

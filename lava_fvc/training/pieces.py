@@ -74,7 +74,12 @@ def prepare_pieces(
     plan, entries = preset.augmentation, [replace(entry, path=entry.path.absolute()) for entry in corpus.entries]
     inputs = {
         "entries": [(e.name, e.channel, e.selection, e.path.stat().st_size, _copies(e, preset)) for e in entries],
-        "settings": (preset.front_end, preset.front_end.waveform and preset.encoder, plan.speeds, seed),
+        "settings": (
+            preset.front_end.without_envelope,
+            preset.front_end.waveform and preset.encoder,
+            plan.speeds,
+            seed,
+        ),
     }
     sounds = surroundings.noises + surroundings.rooms + surroundings.music
     key = storage.checksum(inputs, {str(index): sound for index, sound in enumerate(sounds)})[:16]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
 from lava_fvc import files
 from lava_fvc.network.description import MAX_AMONG, Delay, Plasticity
@@ -44,10 +45,11 @@ class LateralPlan(Settings, frozen=True):
     """Lateral synapses, read in a basis of ``rank`` patterns; see ``Lateral``. The rest is as in ``PlasticPlan``.
 
     ``layers`` joins the last four layers or fewer, and gradients, if there are any, train its basis and readout.
-    Otherwise both are principal components.
+    Otherwise both are principal components. ``envelope`` is the part of the encoder that carries the front end's
+    ``envelope_bands``, or all of it where there are none.
     """
 
-    among: Literal["layers", "encoder"] = "layers"
+    among: Literal["layers", "encoder", "envelope"] = "layers"
     size: Count = 256
     rank: Count = 64
     doublings: Annotated[int, msgspec.Meta(ge=0, le=16)] = 5
@@ -63,15 +65,13 @@ class Augmentation(Settings, frozen=True):
     ``fresh`` adds noise, echo, microphone response and band limits to every crop as it is drawn. A corpus's
     weight multiplies how often its speakers are drawn, and its square root multiplies ``copies``.
     ``pitch_spread`` is the deviation of the log of a factor that moves each crop's pitch and not its formants:
-    most speakers have one occasion, which makes their pitch look steadier than it is. For the same reason,
-    ``delivery`` varies each crop's tempo, intonation, effort and breathiness; 1 is a moderate amount.
+    most speakers have one occasion, which makes their pitch look steadier than it is.
     """
 
     speeds: Annotated[tuple[Speed, ...], msgspec.Meta(min_length=1)] = (1.0,)
     copies: Whole = 2
     fresh: bool = True
     pitch_spread: Annotated[float, msgspec.Meta(ge=0, le=0.2)] = 0.0
-    delivery: Annotated[float, msgspec.Meta(ge=0, le=3)] = 0.0
     corpus_weights: dict[str, Positive] = msgspec.field(default_factory=dict)
 
 
@@ -160,11 +160,16 @@ class Preset(Settings, frozen=True):
         return {i: plan for i, plan in enumerate(self.laterals) if plan.among == "layers" and self.gradient.steps}
 
     def among(self, plan: LateralPlan) -> tuple[int, ...]:
-        return (0,) if plan.among == "encoder" else tuple(range(1, len(self.sizes)))[-MAX_AMONG:]
+        return (0,) if plan.among != "layers" else tuple(range(1, len(self.sizes)))[-MAX_AMONG:]
 
     def basis_shape(self, plan: LateralPlan) -> tuple[int, int]:
         neurons = sum(self.sizes[population] for population in self.among(plan)) * (2 if plan.echo else 1)
-        return neurons, min(plan.rank, neurons)
+        return neurons, min(plan.rank, int(self.heard(plan, neurons).sum()))
+
+    def heard(self, plan: LateralPlan, neurons: int) -> np.ndarray:
+        """A mask of the rows that a lateral basis may use. An echo, and on and off channels, repeat the bands."""
+        first = -self.front_end.envelope_bands % self.front_end.bands if plan.among == "envelope" else 0
+        return np.arange(neurons) % self.front_end.bands >= first
 
 
 def load_preset(preset: files.PathLike | Preset) -> Preset:

@@ -17,7 +17,8 @@ from lava_fvc.training.preset import LateralPlan, PlasticPlan, Preset
 from lava_fvc.training.quantise import Trained, quantise_basis, quantise_projection, with_readout
 from lava_fvc.training.stages import Arrays, identity, kept
 
-_FLATTENING = 0.3  # 0.5 would whiten the presynaptic space fully, and raise its noise with it.
+# 0.5 would whiten the presynaptic space fully, and raise its noise with it.
+_FLATTENING, _BASIS_FLATTENING = 0.3, 0.4
 _BASIS_PIECES, _PIECES_AT_ONCE = 1000, 2000
 
 
@@ -89,8 +90,9 @@ def _principal_basis(preset: Preset, plan: LateralPlan, trained: Trained, record
             spikes = np.hstack([spikes, np.roll(spikes, plan.echo, axis=0)])
         steps, sums, products = steps + len(spikes), sums + spikes.sum(axis=0), products + spikes.T @ spikes
     mean = sums / steps
-    variances, axes = np.linalg.eigh(products / steps - np.outer(mean, mean))
-    basis = (axes / (np.abs(variances) + 1e-3 * variances.mean() + 1e-12) ** _FLATTENING)[:, -rank:]
+    heard, basis = preset.heard(plan, neurons), np.zeros((neurons, rank))
+    variances, axes = np.linalg.eigh((products / steps - np.outer(mean, mean))[heard][:, heard])
+    basis[heard] = (axes / (np.abs(variances) + 1e-3 * variances.mean() + 1e-12) ** _BASIS_FLATTENING)[:, -rank:]
     return quantise_basis(preset, plan, basis, -mean @ basis)
 
 

@@ -1,0 +1,54 @@
+"""The spectral envelope: band levels without the voice's harmonics.
+
+Pitch differs between occasions, and its harmonics are the largest variation in narrow bands. Pooling power over broad
+bands leaves the shape of the vocal tract. Smoothing decibels would not do: the gaps between harmonics would count.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from lava_fvc.audio import filterbank
+from lava_fvc.jit import kernel
+from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd
+
+_SPREAD_HZ = 140  # Of each band's Gaussian. It bridges the harmonics of a high voice.
+_CHUNK_STEPS = 256
+_POWER = (10 ** (np.arange(FULL_SCALE + 1) / UNITS_PER_DB / 10)).astype(np.float32)
+
+
+def with_envelope(levels: np.ndarray, front_end: FrontEnd) -> np.ndarray:
+    """Band levels of shape (steps, bands), with the envelope in place of the last ``front_end.envelope_bands``."""
+    if not (count := front_end.envelope_bands):
+        return levels
+    power, (first, weights) = np.empty((len(levels), count), np.float32), _plan(front_end)
+    for start in range(0, len(levels), _CHUNK_STEPS):
+        part = slice(start, start + _CHUNK_STEPS)
+        filterbank.apply_filters(_power_across(levels[part], _POWER), first, weights, power[part])
+    return np.hstack([levels[:, :-count], filterbank.to_levels(power, 10 ** (front_end.floor_db / 10), front_end)])
+
+
+@cache
+def filters(front_end: FrontEnd) -> np.ndarray:
+    """Weights of shape (envelope bands, bands), each row of which adds up to 1."""
+    deviations = (front_end.envelope_hz[:, None] - front_end.centres_hz) / _SPREAD_HZ
+    logs = -0.5 * deviations**2
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True)).round(4)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@cache
+def _plan(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+    return filterbank.packed(filters(front_end))
+
+
+@kernel
+def _power_across(levels: np.ndarray, power_of: np.ndarray) -> np.ndarray:
+    """Of shape (bands, steps)."""
+    power = np.empty((levels.shape[1], len(levels)), np.float32)
+    for band in range(len(power)):
+        for step in range(len(levels)):
+            power[band, step] = power_of[levels[step, band]]
+    return power
