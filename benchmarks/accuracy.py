@@ -135,7 +135,7 @@ def live(name):
     """The voiceprint that a monitor has formed at the end of each questioned recording."""
     for index, samples in enumerate(audio[name]):
         if is_questioned[index]:
-            monitor = lava_fvc.Monitor((audio[name][0], RATE), RATE, every_s=5)
+            monitor = lava_fvc.Monitor(Recording(audio[name][0], RATE, one_speaker=True), RATE, every_s=5)
             monitor.feed(samples)
             heard = monitor.finish().score is not None
             yield heard and replace(as_given[name][index], voiceprints=(monitor.voiceprint,))

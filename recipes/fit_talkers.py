@@ -33,7 +33,7 @@ from lava_fvc.training.preset import load_preset
 PIECES, DIMENSIONS = 8000, 64
 ACTED = ("crema_d", "emodb", "banglaser")  # One actor's emotions differ as much as two people do.
 CONVERSATIONS = {"librispeech": 140, "speechocean762": 40, "alphanumeric": 20, "malayalam": 20}
-FALSE_ALARMS = 0.008
+FALSE_ALARMS = 0.005
 
 
 def heard(index):
@@ -84,16 +84,20 @@ def logistic(values, labels, strength):
 
 
 def contrasts(job):
-    """The contrast of each division that the guard would try, as recorded and through a telephone."""
+    """The contrast of each division that the guard would try, as recorded, in a room, and in two telephone calls."""
     number, samples = job
     rng, found = np.random.default_rng(number), []
     noise, codec = channel.coloured_noise(1, rng), rng.choice(["gsm", "gsm", "amr", "alaw"])
-    for heard in (
+    room = channel.simulated_room(rng.uniform(0.2, 0.7), rng, direct_db=rng.uniform(-6, 6))
+    babble = channel.babble(crowd, len(samples), rng)
+    for version in (
         samples,
         channel.Channel(None, noise, rng.uniform(12, 35), (300, 3400), 0, codec).apply(samples, rng),
+        channel.Channel(None, babble, rng.uniform(10, 20), (300, 3400), 0, codec).apply(samples, rng),
+        channel.Channel(room, noise, rng.uniform(15, 30)).apply(samples, rng),
     ):
         try:
-            patterns = Patterns(find_speech(Recording(heard, RATE_HZ), model.network.front_end).frames())
+            patterns = Patterns(find_speech(Recording(version, RATE_HZ), model.network.front_end).frames())
         except AudioError:
             continue
         found.append([contrast for _, contrast in patterns.divisions(patterns.stretches(projection), between)])
@@ -144,5 +148,7 @@ overlap = logistic(*map(np.concatenate, zip(*map_on_cores(with_overlap, shuffled
 labelled = np.flatnonzero((pieces.speed == 0) & (sexes != ""))
 means = np.array(list(map_on_cores(lambda index: features(heard(index)).mean(axis=0), labelled.tolist())))
 female = logistic(means, sexes[labelled] == "F", 0.003)
+readers = [entry for entry in corpus.entries if entry.corpus == "librispeech"][::10]
+crowd = [load_samples(entry.recording, RATE_HZ, limit_s=20) for entry in readers]
 two_talkers = guard_weights(lava_fvc.read_corpus(folder / "calibration.csv"))
 TalkerSpace(projection, between, two_talkers, overlap, female).save(storage.DATA / f"{model.sha256[:12]}.talkers")

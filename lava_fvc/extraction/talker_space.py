@@ -58,12 +58,12 @@ def load_talker_space() -> TalkerSpace:
 
 
 class Patterns:
-    """``spikes`` has each step's spikes in the lateral basis, and ``levels`` the encoder's."""
+    """``spikes`` has each step's spikes in the basis of the layers' lateral synapses, and ``levels`` the encoder's."""
 
     def __init__(self, frames: Iterable[np.ndarray], model: Model | None = None) -> None:
         self._model = model or load_own_model()
         network = self._model.network
-        self._lateral = network.lateral[0]
+        self._lateral, self._envelope = network.lateral
         encoder, layers = EncoderState(network.encoder, network.front_end), list(map(start, network.layers))
         state, spikes, levels = LateralState(self._lateral, graded_input=True), [], []
         for block in frames:
@@ -90,12 +90,18 @@ class Patterns:
         return np.concatenate([block @ projection for block in self.features(steps)])
 
     def voice(self, stretches: np.ndarray) -> tuple[np.ndarray, int]:
-        """The whitened readout of the weight change over the marked stretches, and their number."""
+        """The whitened readouts of both lateral weight changes over the marked stretches, and their number."""
         chosen = np.flatnonzero(stretches)
         chosen = chosen[:: len(chosen) // (4 * _MOST_STRETCHES) + 1]
-        rows = self.spikes[(chosen[:, None] * STRETCH_STEPS + np.arange(STRETCH_STEPS)).ravel()].astype(np.float32)
-        voiceprint = read_lateral(self._lateral, (rows.T @ rows).astype(np.int64))
-        return self._model.scorer.whitened_part(voiceprint, 0), int(stretches.sum())
+        steps = (chosen[:, None] * STRETCH_STEPS + np.arange(STRETCH_STEPS)).ravel()
+        rows, envelope = self.spikes[steps].astype(np.float32), LateralState(self._envelope, graded_input=True)
+        envelope([self.levels[steps]])
+        parts = (
+            read_lateral(self._lateral, (rows.T @ rows).astype(np.int64)),
+            read_lateral(self._envelope, envelope.change),
+        )
+        whitened = [unit(self._model.scorer.whitened_part(part, index)) for index, part in enumerate(parts)]
+        return np.concatenate(whitened), int(stretches.sum())
 
     def contrast(self, first: tuple[np.ndarray, int], second: tuple[np.ndarray, int]) -> np.ndarray:
         """What decides whether two results of ``voice`` are two people: their cosine, lengths and bandwidth."""
