@@ -57,8 +57,10 @@ def test_the_width_of_a_layers_input_is_checked_on_the_data(tmp_path):
 
 def test_no_input_can_take_the_bundled_layers_past_16_bits():
     for layer in (*lava_fvc.load_model().network.layers, *load_detector().layers):
-        largest = np.abs(layer.weights).sum(axis=(0, 1)).max() * (127 if layer.graded else 1) * 2.0**layer.weight_exp
-        assert largest < 2**15
+        up, down = ((sign * layer.weights).clip(min=0).sum(axis=(0, 1)) for sign in (1, -1))
+        # Only graded spikes have a sign, with which weights of both signs can pull one way.
+        largest = 127 * (up + down) if layer.graded else np.maximum(up, down)
+        assert largest.max() * 2.0**layer.weight_exp < 2**15
 
 
 def test_a_profile_runs_with_its_limits(tmp_path):

@@ -44,7 +44,8 @@ def to_nir(network: Network) -> nir.NIRGraph:
         for tap, (delay, weights) in enumerate(zip(layer.delays, layer.weights, strict=True)):
             wait, synapses = f"{name}_delay{tap}", f"{name}_tap{tap}"
             nodes[wait] = nir.Delay(np.full(layer.inputs, delay * DT_S))
-            nodes[synapses] = nir.Affine(weights.T * 2.0**layer.weight_exp / layer.vth, bias * (tap == 0) - rounding)
+            offset = bias * (tap == 0) - rounding * weights.any(axis=0)  # A sum of no weights is not rounded.
+            nodes[synapses] = nir.Affine(weights.T * 2.0**layer.weight_exp / layer.vth, offset)
             edges += [(source, wait), (wait, synapses), (synapses, name)]
         nodes[name] = nir.CubaLIF(
             tau_syn=ones * DT_S / du,
