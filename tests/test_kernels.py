@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lava_fvc.errors import InputError
-from lava_fvc.network import kernels
+from lava_fvc.network import kernels, products
 from lava_fvc.network.description import Layer, Plasticity
 from lava_fvc.network.encoders import Encoder, EncoderState
 from lava_fvc.network.front_end import FrontEnd
@@ -96,7 +96,7 @@ def test_projection_is_exact(seed, size, order):
     rng = np.random.default_rng(seed)
     rows = rng.choice([-32767, 32767, 5], 701).astype(np.int16)
     weights = np.hstack([rng.integers(-127, 128, (701, size)), 127 * np.sign(rows)[:, None]]).astype(np.int8, order)
-    assert np.array_equal(kernels.project(rows / 4, 4.0, weights), rows.astype(np.int64) @ weights)
+    assert np.array_equal(products.project(rows / 4, 4.0, weights), rows.astype(np.int64) @ weights)
 
 
 def encode(kind, frames, threshold=None, bands=2):
@@ -164,7 +164,7 @@ def test_tiled_sums_are_a_matrix_product(inputs, columns, steps, graded, seed):
 def test_gram_is_a_matrix_product(steps, width, seed):
     rows = np.random.default_rng(seed).integers(-(10**6), 10**6, (steps, width + seed % 3)).astype(np.int32)
     part = rows[:, :width].astype(np.int64)
-    assert np.array_equal(kernels.gram(rows, width), part.T @ part)
+    assert np.array_equal(products.gram(rows, width), part.T @ part)
 
 
 @pytest.mark.parametrize("index", [0, 1])

@@ -32,9 +32,8 @@ _SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
 TILE = 64  # Columns of weights that are summed at once. In bytes, it is a cache line.
 _PAIRED = 2 * TILE
 _CHUNK = 32  # Steps that use a tile while it is in the level 1 cache.
-_PROJECTED_ROWS = 32  # Few enough to be read as streams, and for their sums to fit 32 bits.
 _GROUP = 16  # Neurons that advance at once.
-_GRAM_ROWS, _GRAM_COLUMNS, _GRAM_DEPTH = 4, 32, 256
+# For each byte: the places of its set bits, and their number.
 _BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 _SET_BITS, _BIT_COUNTS = np.argsort(1 - _BITS, kind="stable").astype(np.int32), _BITS.sum(axis=1)
 
@@ -148,100 +147,12 @@ def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> N
 
 
 @kernel
-def gram(rows: np.ndarray, width: int) -> np.ndarray:
-    """``part.T @ part`` in float64, where ``part`` is the first ``width`` columns of ``rows``.
-
-    Unlike BLAS, it rounds alike on every processor and starts no threads.
-    """
-    size = -(-width // _GRAM_COLUMNS) * _GRAM_COLUMNS
-    result, part = np.zeros((size, size)), np.zeros((min(len(rows), _GRAM_DEPTH), size))
-    for start in range(0, len(rows), _GRAM_DEPTH):
-        count = min(_GRAM_DEPTH, len(rows) - start)
-        for row in range(count):
-            source, target = rows[start + row], part[row]
-            for j in range(width):
-                target[j] = source[j]
-        for i in range(0, width, _GRAM_ROWS):
-            for j in range(0, i + 1, _GRAM_COLUMNS):
-                _add_gram_block(part, count, i, j, result)
-    whole = np.empty((width, width))
-    for i in range(width):
-        for j in range(i + 1):
-            whole[i, j] = whole[j, i] = result[i, j]
-    return whole
-
-
-@kernel
-def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -> np.ndarray:
-    """The upper triangle of the mean of all ``Y``; see ``Lateral``."""
-    rank = len(scale)
-    matrix, triangle, squares = np.empty((rank, rank)), np.zeros(rank * (rank + 1) // 2), 0.0
-    for i in range(rank):
-        for j in range(rank):
-            matrix[i, j] = change[i, j] * (scale[i] * scale[j]) + prior * (i == j)
-            squares += matrix[i, j] * matrix[i, j]
-    flat = matrix.ravel()
-    flat /= np.sqrt(squares) if squares else 1.0
-    for done in range(doublings + 1):
-        at = 0
-        for i in range(rank):
-            source, target = matrix[i, i:], triangle[at:]
-            for j in range(len(source)):
-                target[j] += source[j]
-            at += len(source)
-        if done < doublings:
-            square = gram(matrix, rank).ravel()
-            for i in range(len(flat)):
-                flat[i] = 2 * flat[i] - square[i]
-    return triangle / (doublings + 1)
-
-
-@kernel
-def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray:
-    """``round(values * scale) @ weights`` in integers, so that a voiceprint is the same on every processor."""
-    weights = np.ascontiguousarray(weights)
-    (count, size), spare = weights.shape, weights.shape[1] % TILE
-    rows, result = np.empty(count, np.int16), np.zeros(size, np.int64)
-    for i in range(count):
-        rows[i] = min(max(np.rint(values[i] * scale), -32767), 32767)
-    for start in range(0, count, _PROJECTED_ROWS):
-        end = min(start + _PROJECTED_ROWS, count)
-        for j in range(0, size - spare, TILE):
-            partial = zeros(TILE, np.int32)
-            for i in range(start, end):
-                partial += widen(load(weights, i * size + j, TILE), np.int32) * filled(rows[i], TILE)
-            store(result, j, load(result, j, TILE) + widen(partial, np.int64))
-        for i in range(start, end if spare else start):
-            for j in range(size - spare, size):
-                result[j] += np.int64(rows[i]) * weights[i, j]
-    return result
-
-
-@kernel
-def _add_gram_block(part: np.ndarray, count: int, i: int, j: int, result: np.ndarray) -> None:
-    size = len(result)
-    at = i * size + j
-    a, b = load(result, at, _GRAM_COLUMNS), load(result, at + size, _GRAM_COLUMNS)
-    c, d = load(result, at + 2 * size, _GRAM_COLUMNS), load(result, at + 3 * size, _GRAM_COLUMNS)
-    for row in range(0, count * size, size):
-        line = load(part, row + j, _GRAM_COLUMNS)
-        a += line * repeat(load(part, row + i, 1), _GRAM_COLUMNS)
-        b += line * repeat(load(part, row + i + 1, 1), _GRAM_COLUMNS)
-        c += line * repeat(load(part, row + i + 2, 1), _GRAM_COLUMNS)
-        d += line * repeat(load(part, row + i + 3, 1), _GRAM_COLUMNS)
-    store(result, at, a)
-    store(result, at + size, b)
-    store(result, at + 2 * size, c)
-    store(result, at + 3 * size, d)
-
-
-@kernel
 def _decayed(value: Any, keep: Any, fraction: Any, bits: Any) -> Any:
     """value * keep / 4096 toward zero, split so that no product needs more than 32 bits.
 
     It takes integers or lanes, in which ``fraction`` is 4095 and ``bits`` is 12.
     """
-    toward_zero = (value >> bits >> bits >> bits) & fraction
+    toward_zero = (value >> bits >> bits >> bits) & fraction  # Only the sign survives the shifts.
     return (value >> bits) * keep + (((value & fraction) * keep + toward_zero) >> bits)
 
 

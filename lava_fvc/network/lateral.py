@@ -8,7 +8,7 @@ from itertools import cycle
 
 import numpy as np
 
-from lava_fvc.network import kernels
+from lava_fvc.network import kernels, products
 from lava_fvc.network.description import Lateral
 from lava_fvc.network.state import History, as_graded
 
@@ -32,7 +32,7 @@ class LateralState:
         """The spikes of each population in ``among``, of shape (steps, neurons)."""
         totals = self.patterns(populations)
         for start in range(0, len(totals), _EXACT_STEPS):
-            self.change += kernels.gram(totals[start : start + _EXACT_STEPS], self.layer.rank).astype(np.int64)
+            self.change += products.gram(totals[start : start + _EXACT_STEPS], self.layer.rank).astype(np.int64)
 
     def patterns(self, populations: Sequence[np.ndarray]) -> np.ndarray:
         """Each step's spikes in the basis, padded with columns of zeros."""
@@ -67,7 +67,7 @@ def in_basis(layer: Lateral, change: np.ndarray, steps: int) -> np.ndarray:
 
 def levelled(layer: Lateral, change: np.ndarray) -> np.ndarray:
     """The upper triangle of the mean of all ``Y``, for the ``change`` of a ``LateralState``."""
-    return kernels.level(change, layer.basis_scale, float(layer.prior_steps or 0), layer.doublings)
+    return products.level(change, layer.basis_scale, float(layer.prior_steps or 0), layer.doublings)
 
 
 def read_lateral(layer: Lateral, change: np.ndarray) -> np.ndarray:
@@ -76,7 +76,7 @@ def read_lateral(layer: Lateral, change: np.ndarray) -> np.ndarray:
 
 
 def read_levelled(layer: Lateral, values: np.ndarray) -> np.ndarray:
-    product = kernels.project(values, LATERAL_UNIT, layer.weights)
+    product = products.project(values, LATERAL_UNIT, layer.weights)
     return (product * layer.scale + layer.offset).astype(np.float32)
 
 

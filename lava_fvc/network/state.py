@@ -8,7 +8,7 @@ from copy import copy
 import numpy as np
 
 from lava_fvc.errors import InputError
-from lava_fvc.network import kernels
+from lava_fvc.network import kernels, products
 from lava_fvc.network.description import Layer, Plasticity, Projection, RateLayer
 
 
@@ -124,7 +124,7 @@ def normalised_rows(change: np.ndarray, counts: np.ndarray, centre: np.ndarray) 
 def read_out(projection: Projection, change: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The float32 voiceprint of a weight change."""
     rows = normalised_rows(change.astype(float), counts.astype(float), projection.centre.astype(float))
-    product = kernels.project(rows.ravel(), projection.row_scale, projection.weights)
+    product = products.project(rows.ravel(), projection.row_scale, projection.weights)
     return (product * projection.scale + projection.offset).astype(np.float32)
 
 
