@@ -60,6 +60,13 @@ guarded_s = best(lambda: list(map(lava_fvc.Extractor(profile="native"), decoded)
 peer_s = float(subprocess.run([*PEER, "samples", *paths[:100]], capture_output=True, check=True).stdout)
 report(f"Samples to voiceprint, {audio_s:.0f} s of audio, one core, `native`", native_s, "Resemblyzer", peer_s)
 report("The same with the talker guard and the hash", guarded_s, "Resemblyzer", peer_s)
+short = [(samples[: 6 * rate_hz], rate_hz) for samples, rate_hz in decoded]
+short_paths = [work / f"short-{number}.wav" for number in range(len(short))]
+for path, (samples, rate_hz) in zip(short_paths, short, strict=True):
+    soundfile.write(path, samples, rate_hz)
+native_s = best(lambda: [lava_fvc.voiceprint(each, profile="native") for each in short])
+peer_s = float(subprocess.run([*PEER, "samples", *short_paths], capture_output=True, check=True).stdout)
+report("Samples to voiceprint, the first 6 s of each", native_s, "Resemblyzer", peer_s)
 pairs = list(zip(decoded[:50], decoded[50:], strict=True))
 for cores, name in ((one, "one core"), (two, "two cores")):
     on(cores)
