@@ -18,7 +18,6 @@ from lava_fvc.evidence.references import bundled_reference
 from lava_fvc.evidence.verbal import Scale, ratio_text
 from lava_fvc.evidence.voice import Pairs, pool
 from lava_fvc.evidence.weighing import Ratios, weigh
-from lava_fvc.extraction import guard
 from lava_fvc.extraction.extractor import Extractor
 from lava_fvc.network.model import load_own_model
 from lava_fvc.parallel import map_in_threads
@@ -68,8 +67,7 @@ def _examined(item: Item, extractor: Extractor) -> Examined:
     voice = extractor.voice(speech)
     if recording.path and files.version_of(recording.path, AudioError) != version:
         raise AudioError(f"{recording.name}: changed while it was being read. Work on a copy that is complete.")
-    finding = guard.examine(speech) if recording.one_speaker else guard.Finding()
-    return Examined(item, speech, voice, finding.advice if finding.listen_at_s else None)
+    return Examined(item, speech, voice)
 
 
 def _refuse_shared_speech(first: Examined, second: Examined, first_print: np.ndarray, second_print: np.ndarray) -> None:

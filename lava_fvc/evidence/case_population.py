@@ -117,9 +117,6 @@ class CasePopulation(Population):
             "that fits or, if you have listened and it does, state the sex with --sex"
         )
 
-    def groups(self, pairs: Pairs) -> np.ndarray:
-        return np.zeros(len(pairs), int)
-
     def log10_lr(self, scorers: Sequence[Scorer], pairs: Pairs, scores: np.ndarray, sex: str | None) -> np.ndarray:
         return self._calibrator(sex).calibration(scores)
 

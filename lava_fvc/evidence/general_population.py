@@ -88,9 +88,6 @@ class GeneralPopulation(Population):
             for voice, is_wrong in zip(voices, wrong_speed, strict=True)
         ]
 
-    def groups(self, pairs: Pairs) -> np.ndarray:
-        return np.zeros(len(pairs), int)
-
     def log10_lr(self, scorers: Sequence[Scorer], pairs: Pairs, scores: np.ndarray, sex: str | None) -> np.ndarray:
         (known, questioned), log10_lr = self._traits(scorers[0], pairs), np.empty(len(pairs))
         for part in (slice(start, start + _CHUNK) for start in range(0, len(pairs), _CHUNK)):

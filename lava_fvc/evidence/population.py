@@ -86,9 +86,9 @@ class Population(ABC):
         """Why these are plainly the wrong people to compare a voice with, if they are."""
         return None
 
-    @abstractmethod
     def groups(self, pairs: Pairs) -> np.ndarray:
         """A number for each pair. ``log10_lr`` takes pairs with one number at a time."""
+        return np.zeros(len(pairs), int)
 
     @abstractmethod
     def log10_lr(self, scorers: Sequence[Scorer], pairs: Pairs, scores: np.ndarray, sex: str | None) -> np.ndarray:

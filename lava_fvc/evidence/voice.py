@@ -23,6 +23,7 @@ class Voice:
         female_log_odds: How much the voice sounds like a woman's. It only ever checks that a population fits.
         fingerprint: Finds copies of the recording, if it was asked for; see ``audio.duplicates``.
         pooled: The voices that this is the mean of, if it is one.
+        overruled: What the talker guard found, if it would have refused the recording but for ``one_speaker``.
     """
 
     voiceprints: tuple[np.ndarray, ...] = field(repr=False)
@@ -31,6 +32,7 @@ class Voice:
     female_log_odds: float = field(default=0.0, repr=False)
     fingerprint: np.ndarray | None = field(default=None, repr=False)
     pooled: tuple[Voice, ...] = field(default=(), repr=False)
+    overruled: str | None = field(default=None, repr=False)
 
     @property
     def voiceprint(self) -> np.ndarray:

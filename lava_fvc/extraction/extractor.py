@@ -14,7 +14,7 @@ from lava_fvc.audio.speech import MIN_SPEECH_S, Speech, find_speech
 from lava_fvc.errors import AudioError, InputError
 from lava_fvc.evidence.voice import Voice
 from lava_fvc.extraction.engine import Engine
-from lava_fvc.extraction.guard import check_talkers
+from lava_fvc.extraction.guard import Finding, check_talkers
 from lava_fvc.extraction.models import AnyModel, Models, load_models
 from lava_fvc.extraction.outside import OutsideModel
 from lava_fvc.hardware.profiles import ProfileLike, load_profile
@@ -112,11 +112,13 @@ class Extractor:
             if isinstance(result, AudioError):
                 raise result
             voiceprints.append(result)
+        finding = check_talkers(speech) if self.guard else Finding()
         return Voice(
             tuple(voiceprints),
             speech.quality,
             speech.recording.sha256(),
-            female_log_odds=check_talkers(speech) if self.guard else 0.0,
+            female_log_odds=finding.female_log_odds,
+            overruled=finding.advice if finding.listen_at_s else None,
             fingerprint=fingerprint(speech, limit_s=_FINGERPRINT_S) if self.fingerprints else None,
         )
 

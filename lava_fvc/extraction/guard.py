@@ -29,15 +29,15 @@ class Finding:
         return f"holds more than one talker: compare the voice at {first} with the one at {second}"
 
 
-def check_talkers(speech: Speech) -> float:
-    """Refuse several talkers, unless the recording says ``one_speaker``. Returns ``Voice.female_log_odds``."""
+def check_talkers(speech: Speech) -> Finding:
+    """Refuse several talkers, unless the recording says ``one_speaker``."""
     finding = examine(speech)
     if finding.listen_at_s and not speech.recording.one_speaker:
         raise SeveralTalkersError(
             f"{speech.recording.name}: {finding.advice}. Label the turns with `lava-fvc speakers` and choose one, "
             "or give times. If you have listened and it is one person, pass --one-speaker."
         )
-    return finding.female_log_odds
+    return finding
 
 
 def examine(speech: Speech) -> Finding:

@@ -16,7 +16,7 @@ from lava_fvc.audio.recording import Audio
 from lava_fvc.audio.speech import MIN_SPEECH_S
 from lava_fvc.audio.stream import RATES_HZ
 from lava_fvc.errors import AudioError
-from lava_fvc.evidence.scoring import score_pairs
+from lava_fvc.evidence.scoring import score_matrix
 from lava_fvc.extraction.extractor import Extractor
 from lava_fvc.extraction.models import own_model
 from lava_fvc.network.model import ModelLike
@@ -108,10 +108,9 @@ class Monitor:
         if len(frames := self._front_end(samples)):
             self._run.advance(frames)
             self._steps += len(frames)
-            only = np.zeros(1, int)
             self._move_window()
             heard = self._scorer.prepare(self.voiceprint[None])
-            self._score = float(score_pairs(self._known, heard, only, only)[0])
+            self._score = float(score_matrix(self._known, heard)[0, 0])
         return Update(round(self._done / self._rate_hz, 4), round(self._steps * self._step_s, 4), self._score)
 
     def _move_window(self) -> None:

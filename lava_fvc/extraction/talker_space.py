@@ -17,7 +17,7 @@ from lava_fvc.evidence.scoring import unit
 from lava_fvc.extraction.clustering import halves, vbx
 from lava_fvc.network.encoders import EncoderState
 from lava_fvc.network.lateral import LateralState, read_lateral
-from lava_fvc.network.model import Model, load_own_model
+from lava_fvc.network.model import load_own_model
 from lava_fvc.network.state import start
 
 STRETCH_STEPS = 25
@@ -60,8 +60,8 @@ def load_talker_space() -> TalkerSpace:
 class Patterns:
     """``spikes`` has each step's spikes in the basis of the layers' lateral synapses, and ``levels`` the encoder's."""
 
-    def __init__(self, frames: Iterable[np.ndarray], model: Model | None = None) -> None:
-        self._model = model or load_own_model()
+    def __init__(self, frames: Iterable[np.ndarray]) -> None:
+        self._model = load_own_model()
         network = self._model.network
         self._lateral, self._envelope = network.lateral
         encoder, layers = EncoderState(network.encoder, network.front_end), list(map(start, network.layers))

@@ -65,7 +65,7 @@ def cluster(
     ``voice`` sums up the stretches of a mask, and two of its results are two people if ``distinctness`` is above 0.
     """
     most = max(min(len(stretches) // (3 * LEAST_STRETCHES), 10 if len(stretches) > 1000 else 6), (count or 1) + 1)
-    groups = _divided(stretches, between, np.ones(len(stretches), bool), most)
+    groups = _divided(stretches, between, most)
     if pinned is not None:
         groups = [pinned, *(group & ~pinned for group in groups)]
     shares = np.column_stack(groups).astype(float)
@@ -90,9 +90,9 @@ def cluster(
         shares = np.delete(shares, second, axis=1)
 
 
-def _divided(stretches: np.ndarray, between: np.ndarray, everything: np.ndarray, most: int) -> list[np.ndarray]:
+def _divided(stretches: np.ndarray, between: np.ndarray, most: int) -> list[np.ndarray]:
     """Masks of up to ``most`` groups, from dividing the largest one again and again."""
-    groups = [everything]
+    groups = [np.ones(len(stretches), bool)]
     for _ in range(most - 1):
         groups.sort(key=np.count_nonzero)
         members = np.flatnonzero(groups[-1])

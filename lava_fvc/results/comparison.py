@@ -31,12 +31,15 @@ class Item:
 
 @dataclass(frozen=True)
 class Examined:
-    """An exhibit with what was found in it. ``overruled`` is what the talker guard said, if it was overruled."""
+    """An exhibit with what was found in it."""
 
     item: Item
     speech: Speech
     voice: Voice
-    overruled: str | None = None
+
+    @property
+    def overruled(self) -> str | None:
+        return self.voice.overruled
 
     def to_dict(self) -> dict[str, Any]:
         facts = {"number": self.item.number, "sha256": self.voice.sha256, "confirmed_by": self.item.confirmed_by}
