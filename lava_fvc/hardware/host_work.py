@@ -8,7 +8,7 @@ from lava_fvc.audio import envelope, hum, quality, survey
 from lava_fvc.audio.filterbank import filters
 from lava_fvc.audio.speech import Speech
 from lava_fvc.evidence.scoring import Scorer
-from lava_fvc.network.description import Network
+from lava_fvc.network.description import Lateral, Network
 from lava_fvc.network.detector import FRONT_END
 from lava_fvc.network.front_end import FrontEnd
 
@@ -50,10 +50,14 @@ def readout_ops(network: Network, *, chip_plasticity: bool) -> int:
     """For each recording, from weight changes to the voiceprint. Those from a chip must first go into the basis."""
     total = sum(each.projection.weights.size for each in network.plastic)
     for each in network.lateral:
-        total += each.doublings * each.rank * len(each.weights) + each.weights.size  # The matrices are symmetric.
+        total += lateral_readout_ops(each)
         if chip_plasticity and network.chip_can_learn(each):
             total += each.neurons * each.rank * (each.neurons + each.rank)
     return total
+
+
+def lateral_readout_ops(layer: Lateral) -> int:
+    return layer.doublings * layer.rank * len(layer.weights) + layer.weights.size  # The matrices are symmetric.
 
 
 def scorer_ops(scorer: Scorer) -> int:

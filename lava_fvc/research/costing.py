@@ -24,7 +24,7 @@ from lava_fvc.network.model import ModelLike
 from lava_fvc.outputs import claim
 from lava_fvc.results.cost import Cost
 
-_GUARD_READOUTS = 4
+_GUARD_DIVISIONS = 2
 
 
 def cost(
@@ -95,12 +95,15 @@ def _detector(speech: Speech) -> list[Counts]:
 
 
 def _guard_ops(speech: Speech) -> int:
-    """A second pass of the default network's layers and first lateral synapses, and a few readouts of those."""
+    """A second pass of the default network's layers, and at most so much for each division into two talkers:
+    both lateral synapses' products over all steps, and their readouts for either talker."""
     network = own_model(None).network
     stages = count(network, speech.through(network.front_end, min_speech_s=0).frames())
-    lateral = network.lateral[0]
-    readout = lateral.doublings * lateral.rank * len(lateral.weights) + lateral.weights.size
-    return sum(stage.synops for stage in stages[: len(network.sizes) + 1]) + _GUARD_READOUTS * readout
+    layers, (among_layers, envelope) = stages[: len(network.sizes)], stages[len(network.sizes) :][:2]
+    # The layers' spikes go into their basis once, and the envelope's for each division.
+    once = sum(stage.synops for stage in layers) + among_layers.accumulates
+    readouts = 2 * sum(map(host_work.lateral_readout_ops, network.lateral))
+    return once + _GUARD_DIVISIONS * (among_layers.multiply_accumulates + envelope.synops + readouts)
 
 
 def _traffic(
