@@ -7,7 +7,18 @@ import numpy as np
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import kernels, lanes
 from lava_fvc.network.kernels import GROUP, STATE_LIMIT, STATE_SHIFT, UNITY, integrate_and_fire
-from lava_fvc.network.lanes import add_pair_products, filled, load, narrow, repeat_pair, store, where_above, zeros
+from lava_fvc.network.lanes import (
+    add_pair_products,
+    aligned,
+    aligned_zeros,
+    filled,
+    load,
+    narrow,
+    repeat_pair,
+    store,
+    where_above,
+    zeros,
+)
 
 kernel = kernel_using(lanes.__file__, kernels.__file__)
 GRADED_SPIKE_LIMIT = (1 << 15) - 1
@@ -21,11 +32,7 @@ def paired(weights: np.ndarray) -> np.ndarray:
     taps, inputs, channels = weights.shape
     padded = np.pad(weights, ((0, 0), (0, inputs % 2), (0, -channels % GROUP)))
     blocks = padded.reshape(taps, -1, 2, padded.shape[2] // GROUP, GROUP).transpose(3, 0, 1, 4, 2)
-    # A load that straddles two cache lines costs twice as much.
-    room = np.empty(blocks.size + _PAIRED, np.int16)
-    tiles = room[-room.ctypes.data % 64 // 2 :][: blocks.size].reshape(blocks.shape)
-    tiles[:] = blocks
-    return tiles
+    return aligned(blocks.astype(np.int16))
 
 
 @kernel
@@ -56,8 +63,8 @@ def run_convolution(
     edge = padding * (size // bands)
     # The last group of neurons, or pair of inputs, reads and writes past the end of its row, so each has room for that.
     heard = np.zeros((depth + _CHUNK, size + 2 * edge + 2), np.int16)
-    arriving = np.zeros((_CHUNK, neurons + -neurons % GROUP + GROUP), np.int32)
-    state = np.zeros((3, arriving.shape[1]), np.int32)
+    arriving = aligned_zeros(_CHUNK, neurons + -neurons % GROUP + GROUP, np.int32)
+    state = aligned_zeros(3, arriving.shape[1], np.int32)
     spikes = np.empty(steps * neurons + 2 * GROUP, np.int16)
     state[0, :neurons] = u
     state[1, :neurons] = v

@@ -14,7 +14,7 @@ from lava_fvc.errors import InputError
 from lava_fvc.network.convolution import paired
 from lava_fvc.network.encoders import Encoder
 from lava_fvc.network.front_end import FrontEnd
-from lava_fvc.network.kernels import tiled
+from lava_fvc.network.synapses import tiled
 from lava_fvc.settings import Settings, Whole
 
 MAX_DELAY = 63

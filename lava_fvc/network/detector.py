@@ -6,14 +6,19 @@ from functools import cache
 import numpy as np
 
 from lava_fvc import files, storage
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.description import Layer
 from lava_fvc.network.front_end import UNITS_PER_DB, FrontEnd
+from lava_fvc.network.lanes import filled, larger, load, narrow, store, where_above
 from lava_fvc.network.state import LayerState
 
+kernel = kernel_using(lanes.__file__)
 FRONT_END = FrontEnd()  # The filter bank that the detector listens through, whatever the model's own.
 GROUP = 5  # Bands in each channel of the coarse spectrum.
 INPUTS = FRONT_END.bands + FRONT_END.bands // GROUP
+_BANDS = FRONT_END.bands
+_LANES = 16
 _FRACTION = 8  # The running levels keep this many more bits.
 _RANGE = 66 * UNITS_PER_DB
 _PEAK_FALL = 64  # 4 dB a second.
@@ -94,31 +99,37 @@ def _level_table() -> np.ndarray:
 
 @kernel
 def _encode(bits: np.ndarray, table: np.ndarray, memory: np.ndarray) -> np.ndarray:
-    steps, bands = bits.shape
-    spikes = np.empty((steps, bands + bands // GROUP), np.int8)
+    bands = _BANDS
+    spikes = np.empty((len(bits), INPUTS), np.int8)
     level = np.empty(bands, np.int32)
-    mean = memory[:bands]
+    zero = filled(0, _LANES)
+    limit = filled(127, _LANES)
+    fraction = filled(_FRACTION, _LANES)
     peak = memory[bands]
     seen = memory[bands + 1]
-    for step in range(steps):
+    for step in range(len(bits)):
+        highest = np.int32(0)
         for band in range(bands):
             level[band] = table[bits[step, band] >> np.uint32(16)]
-        peak = max(peak - _PEAK_FALL, level.max() << _FRACTION)
-        top = np.int32(peak >> _FRACTION)
+            highest = max(highest, level[band])
+        peak = max(peak - _PEAK_FALL, highest << _FRACTION)
+        top = peak >> _FRACTION
         seen = min(seen + 1, _MEAN_STEPS)
-        floor = np.int32(top - _RANGE)
-        share = np.int32(1024 // seen)
-        out = spikes[step]
-        for band in range(bands):
-            level[band] = max(level[band], floor)
-            before = max(mean[band], np.int32(floor << _FRACTION))
-            mean[band] = before + (np.int32((np.int32(level[band] << _FRACTION) - before) * share) >> 10)
-            out[band] = min(max(np.int32(level[band] - (mean[band] >> _FRACTION)), -127), 127)
+        floor = filled(top - _RANGE, _LANES)
+        share = filled(1024 // seen, _LANES)
+        for band in range(0, bands, _LANES):
+            now = larger(load(level, band, _LANES), floor)
+            before = larger(load(memory, band, _LANES), floor << fraction)
+            mean = before + (((now << fraction) - before) * share >> filled(10, _LANES))
+            fine = larger(now - (mean >> fraction), zero - limit)
+            store(level, band, now)
+            store(memory, band, mean)
+            store(spikes, step * INPUTS + band, narrow(where_above(fine, limit, limit, fine), np.int8))
         for group in range(bands // GROUP):
-            total = 0
-            for band in range(group * GROUP, (group + 1) * GROUP):
-                total += level[band]
-            out[bands + group] = total // GROUP - top + _RANGE // 2
+            total = np.uint32(0)  # Unsigned division is faster.
+            for band in range(GROUP):
+                total = np.uint32(total + level[group * GROUP + band])
+            spikes[step, bands + group] = np.int32(total // np.uint32(GROUP)) - top + _RANGE // 2
     memory[bands] = peak
     memory[bands + 1] = seen
     return spikes

@@ -8,47 +8,15 @@ from typing import Any
 import numpy as np
 
 from lava_fvc.jit import kernel_using
-from lava_fvc.network import lanes
-from lava_fvc.network.lanes import (
-    filled,
-    load,
-    narrow,
-    nonzero_bits,
-    pair_sums,
-    repeat,
-    store,
-    where_above,
-    widen,
-    zeros,
-)
+from lava_fvc.network import lanes, synapses
+from lava_fvc.network.lanes import aligned_zeros, filled, load, narrow, store, where_above, widen
+from lava_fvc.network.synapses import CHUNK, TILE, add_weighted, list_events
 
-kernel = kernel_using(lanes.__file__)
+kernel = kernel_using(lanes.__file__, synapses.__file__)
 UNITY = 4096  # Decays are fractions of this.
 STATE_SHIFT = 6  # Input and threshold are shifted left by this many bits.
 STATE_LIMIT = 1 << 23
-_SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
-TILE = 64  # Columns of weights that are summed at once. In bytes, it is a cache line.
-_PAIRED = 2 * TILE
-_CHUNK = 32  # Steps that use a tile while it is in the level 1 cache.
 GROUP = 16  # Neurons that advance at once.
-# For each byte: the places of its set bits, and their number.
-_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
-_SET_BITS = np.argsort(1 - _BITS, kind="stable").astype(np.int32)
-_BIT_COUNTS = _BITS.sum(axis=1)
-
-
-def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
-    """Lay out 8-bit weights of shape (inputs, columns) in tiles of ``TILE`` columns, padded with zeros.
-
-    For graded spikes, the weights of each two inputs alternate.
-    """
-    together = 1 + graded
-    padded = np.pad(weights, ((0, -len(weights) % together), (0, -weights.shape[1] % TILE)))
-    blocks = padded.reshape(len(padded) // together, together, -1, TILE).transpose(2, 0, 3, 1)
-    room = np.empty(blocks.size + TILE, np.int8)
-    tiles = room[-room.ctypes.data % TILE :][: blocks.size].reshape(blocks.shape)
-    tiles[:] = blocks
-    return tiles
 
 
 @kernel
@@ -79,9 +47,9 @@ def run_lif(
     width = neurons + -neurons % GROUP
     # The last group of neurons reads and writes past the end of its row, so each array has room for that.
     spikes = np.empty(steps * neurons + GROUP, np.int8)
-    totals = np.zeros((_CHUNK + 1, len(tiles) * TILE), np.int32)
-    arriving = np.zeros((depth + _CHUNK, width), np.int32)
-    state = np.zeros((3, width), np.int32)
+    totals = aligned_zeros(CHUNK + 1, len(tiles) * TILE, np.int32)
+    arriving = aligned_zeros(depth + CHUNK, width, np.int32)
+    state = aligned_zeros(3, width, np.int32)
     arriving[:depth, :neurons] = pending
     state[0, :neurons] = u
     state[1, :neurons] = v
@@ -89,9 +57,9 @@ def run_lif(
     threshold = min(vth << STATE_SHIFT, STATE_LIMIT)
     # A winner is chosen among the voltages that no threshold has reset.
     bar = STATE_LIMIT if winner_take_all else threshold
-    stride = 1 if winner_take_all or len(u_trace) else _CHUNK
-    for start in range(0, steps, _CHUNK):
-        count = min(_CHUNK, steps - start)
+    stride = 1 if winner_take_all or len(u_trace) else CHUNK
+    for start in range(0, steps, CHUNK):
+        count = min(CHUNK, steps - start)
         add_weighted(inputs[start : start + count], tiles, totals)
         _deliver(totals, count, neurons, delays, weight_exp, arriving)
         for step in range(start, start + count, stride):
@@ -107,7 +75,7 @@ def run_lif(
                 v_trace[step] = state[1, :neurons]
         for at in range(0, depth * width, GROUP):
             store(arriving, at, load(arriving, count * width + at, GROUP))
-        arriving[depth:] = 0
+        arriving.ravel()[depth * width :] = 0
     pending[:] = arriving[:depth, :neurons]
     u[:] = state[0, :neurons]
     v[:] = state[1, :neurons]
@@ -132,30 +100,23 @@ def run_stdp(
     """
     events = np.empty(post.shape[1] + 8, np.int32)
     keep = UNITY - decay
+    width = len(pre_trace)
+    whole = width - width % GROUP
     for step in range(delay, len(pre)):
         _advance_trace(pre_trace, keep, potentiation, pre[step - delay])
-        for k in events[: _list_events(post[step], events)]:
-            row = change[k]
-            for i in range(len(row)):
-                row[i] += pre_trace[i]
+        for event in range(list_events(post, step, events, 0)):
+            row = events[event]
+            for i in range(0, whole, GROUP):
+                at = row * width + i
+                store(change, at, load(change, at, GROUP) + widen(load(pre_trace, i, GROUP), np.int64))
+            for i in range(whole, width):
+                change[row, i] += pre_trace[i]
         if depression:
             _advance_trace(post_trace, keep, depression, post[step - delay])
             for k in range(len(post_trace)):
-                row = change[k]
-                now = pre[step]
                 trace = post_trace[k]
-                for i in range(len(row) if trace else 0):
-                    row[i] -= trace * now[i]
-
-
-@kernel
-def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
-    """Add ``spikes @ weights`` to ``totals``, which is int32, and as wide as the tiles."""
-    for start in range(0, len(spikes), _CHUNK):
-        if tiles.shape[3] == 2:
-            _add_graded(spikes[start : start + _CHUNK], tiles, totals[start:])
-        else:
-            _add_binary(spikes[start : start + _CHUNK], tiles, totals[start:])
+                for i in range(width if trace else 0):
+                    change[k, i] -= trace * pre[step, i]
 
 
 @kernel
@@ -183,7 +144,7 @@ def _deliver(
             for j in range(0, width, GROUP):
                 weighted = load(totals, source + j, GROUP) << left >> right
                 store(arriving, target + j, load(arriving, target + j, GROUP) + weighted)
-    totals[:steps] = 0
+    totals.ravel()[:] = 0
 
 
 @kernel
@@ -210,7 +171,7 @@ def integrate_and_fire(
     span = limit + limit
     for step in range(len(arriving)):
         for j in range(0, width, GROUP):
-            u = _decayed(load(state, j, GROUP), u_kept, fraction, bits)
+            u = _decayed(load(state, j, GROUP), u_kept, fraction, bits) if keep_u else zero
             u += load(arriving, step * width + j, GROUP) << shift
             u = where_above(u, limit, u - span, where_above(u, zero - limit, u, u + span))
             v = _decayed(load(state, width + j, GROUP), v_kept, fraction, bits)
@@ -222,67 +183,7 @@ def integrate_and_fire(
 
 
 @kernel
-def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
-    steps = len(spikes)
-    pairs = tiles.shape[1]
-    width = totals.shape[1]
-    values = np.zeros((steps + 1, 2 * pairs), np.int16)
-    for step in range(steps):
-        source = spikes[step]
-        target = values[step]
-        for i in range(len(source)):
-            target[i] = source[i]
-    for tile in range(len(tiles)):
-        # Two steps at once share the widening of the weights.
-        for step in range(0, steps, 2):
-            first = zeros(TILE, np.int32)
-            second = zeros(TILE, np.int32)
-            for pair in range(pairs):
-                weights = widen(load(tiles, (tile * pairs + pair) * _PAIRED, _PAIRED), np.int32)
-                at = 2 * (step * pairs + pair)
-                first += pair_sums(weights * widen(repeat(load(values, at, 2), _PAIRED), np.int32))
-                second += pair_sums(weights * widen(repeat(load(values, at + 2 * pairs, 2), _PAIRED), np.int32))
-            at = step * width + tile * TILE
-            store(totals, at, load(totals, at, TILE) + first)
-            if step + 1 < steps:
-                store(totals, at + width, load(totals, at + width, TILE) + second)
-
-
-@kernel
-def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
-    steps, inputs = spikes.shape
-    width = totals.shape[1]
-    events = np.empty((steps, inputs + 8), np.int32)
-    counts = np.empty(steps, np.int64)
-    for step in range(steps):
-        counts[step] = _list_events(spikes[step], events[step])
-    for tile in range(len(tiles)):
-        for step in range(steps):
-            for start in range(0, counts[step], _SHORT_SUM):
-                short = zeros(TILE, np.int16)
-                for event in range(start, min(start + _SHORT_SUM, counts[step])):
-                    row = tile * inputs + events[np.uint64(step), np.uint64(event)]
-                    short += widen(load(tiles, row * TILE, TILE), np.int16)
-                at = step * width + tile * TILE
-                store(totals, at, load(totals, at, TILE) + widen(short, np.int32))
-
-
-@kernel
-def _list_events(values: np.ndarray, events: np.ndarray) -> int:
-    """Put the indices of the values that are not zero into ``events``, which needs eight places to spare."""
-    count = 0
-    whole = len(values) - len(values) % 8
-    for i in range(0, whole, 8):
-        byte = nonzero_bits(load(values, i, 8))
-        store(events, count, load(_SET_BITS, 8 * byte, 8) + filled(i, 8))
-        count += _BIT_COUNTS[byte]
-    for i in range(whole, len(values)):
-        events[count] = i
-        count += values[i] != 0
-    return count
-
-
-@kernel
 def _advance_trace(trace: np.ndarray, keep: int, impulse: int, spikes: np.ndarray) -> None:
     for i in range(len(trace)):
-        trace[i] = _decayed(trace[i], keep, UNITY - 1, 12) + impulse * spikes[i]
+        kept = _decayed(trace[i], keep, UNITY - 1, 12) if keep else 0
+        trace[i] = kept + impulse * spikes[i]

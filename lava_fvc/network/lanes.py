@@ -6,9 +6,12 @@ They are LLVM's portable vectors, so they run on any processor. Indices are flat
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
+
+LINE_BYTES = 64
 
 
 class Lanes(types.Type):
@@ -22,6 +25,21 @@ class Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
+
+
+@register_jitable
+def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
+    """Make an array that starts on a cache line, since a vector that straddles two costs twice as much."""
+    room = np.zeros(rows * columns + LINE_BYTES, dtype)
+    start = -np.intp(room.ctypes.data) % LINE_BYTES // room.itemsize
+    return room[start : start + rows * columns].reshape(rows, columns)
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Copy an array to the start of a cache line."""
+    result = aligned_zeros(1, array.size, array.dtype).reshape(array.shape)
+    result[:] = array
+    return result
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: Lanes) -> Any:
@@ -95,6 +113,11 @@ def where_above(_: Any, lanes: Any, limit: Any, above: Any, otherwise: Any) -> A
     return lanes(lanes, limit, above, otherwise), emit
 
 
+@register_jitable
+def larger(left: Any, right: Any) -> Any:
+    return where_above(left, right, left, right)
+
+
 @intrinsic(prefer_literal=True)
 def repeat(_: Any, lanes: Any, count: Any) -> Any:
     """Repeat ``lanes`` to a length of ``count``."""
@@ -102,17 +125,45 @@ def repeat(_: Any, lanes: Any, count: Any) -> Any:
     return Lanes(lanes.dtype, len(positions))(lanes, count), lambda _, builder, __, x: _pick(builder, x[0], positions)
 
 
-@intrinsic
-def interleave(_: Any, left: Any, right: Any) -> Any:
-    """Take lanes of ``left`` and ``right`` in turn, as a first and a second half."""
-    halves = types.UniTuple(left, 2)
-    order = [lane + side for lane in range(left.count) for side in (0, left.count)]
+@intrinsic(prefer_literal=True)
+def load_columns(_: Any, array: Any, index: Any, stride: Any, rows: Any, count: Any) -> Any:
+    """Load a square whose rows lie ``stride`` apart, and give its ``count`` columns. The last of ``rows`` repeats."""
+    lanes = Lanes(array.dtype, count.literal_value)
+    square = types.UniTuple(lanes, lanes.count)
+    places = range(lanes.count)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        picked = [_pick(builder, values[0], order[at : at + left.count], values[1]) for at in (0, left.count)]
-        return context.make_tuple(builder, halves, picked)
+        vectors = []
+        at = values[1]
+        for row in places:
+            vectors.append(builder.load(_address(context, builder, array, values[0], at, lanes), align=1))
+            has_next = builder.icmp_signed(">", values[3], at.type(row + 1))
+            at = builder.add(at, builder.select(has_next, values[2], at.type(0)))
+        # Swapping the blocks off the diagonal, at each size in turn, transposes the square.
+        for size in (1 << bit for bit in range(lanes.count.bit_length() - 1)):
+            upper = [lane + (lanes.count - size) * bool(lane & size) for lane in places]
+            lower = [lane + size for lane in upper]
+            vectors = [
+                _pick(builder, vectors[row & ~size], lower if row & size else upper, vectors[row | size])
+                for row in places
+            ]
+        return context.make_tuple(builder, square, vectors)
 
-    return halves(left, right), emit
+    return square(array, types.intp, types.intp, types.intp, count), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any, origin: Any) -> Any:
+    """Compute ``total + left * right`` in floats that came from the array ``origin``.
+
+    If that holds integers, nothing is rounded, so processors may do it in one instruction and still agree.
+    """
+    flags = ["contract"] if isinstance(origin.dtype, types.Integer) else []
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.fadd(values[0], builder.fmul(values[1], values[2], flags=flags), flags=flags)
+
+    return total(total, left, right, origin), emit
 
 
 @intrinsic
@@ -150,16 +201,6 @@ def add_pair_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
         return builder.add(values[0], builder.add(even, odd))
 
     return sums(sums, left, right), emit
-
-
-@intrinsic
-def pair_sums(_: Any, lanes: Any) -> Any:
-    """Add neighbouring integers. After a product of 16-bit values, the two make one instruction on x86."""
-
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.add(*(_pick(builder, values[0], list(range(first, lanes.count, 2))) for first in (0, 1)))
-
-    return Lanes(lanes.dtype, lanes.count // 2)(lanes), emit
 
 
 def _define(operation: Any, instruction: str) -> None:

@@ -6,8 +6,9 @@ from itertools import cycle
 
 import numpy as np
 
-from lava_fvc.network import kernels, products
+from lava_fvc.network import products, synapses
 from lava_fvc.network.description import Lateral
+from lava_fvc.network.lanes import aligned_zeros
 from lava_fvc.network.state import History, as_graded
 
 LATERAL_UNIT = 16384.0
@@ -47,7 +48,7 @@ class LateralState:
             late = [past.extend(now)[: len(now)] for past, now in zip(self._histories, populations, strict=True)]
             populations = [*populations, *late]
             sizes = sizes * 2
-        totals = np.zeros((len(populations[0]), layer.rank + -layer.rank % kernels.TILE), np.int32)
+        totals = aligned_zeros(len(populations[0]), layer.rank + -layer.rank % synapses.TILE, np.int32)
         totals[:, : layer.rank] = layer.basis_bias
         if not self._spiking:
             totals[:, : layer.rank] += np.rint(np.hstack(populations) @ layer.basis).astype(np.int32)
@@ -57,14 +58,14 @@ class LateralState:
                 for population, spikes in zip(cycle(layer.among), populations, strict=False)
             )
             for spikes, tiles in zip(populations, _tiles(layer, sizes, graded), strict=True):
-                kernels.add_weighted(as_graded(spikes), tiles, totals)
+                synapses.add_weighted(as_graded(spikes), tiles, totals)
         return totals
 
 
 @lru_cache(maxsize=16)
 def _tiles(layer: Lateral, sizes: tuple[int, ...], graded: tuple[bool, ...]) -> list[np.ndarray]:
     parts = np.split(layer.basis, np.cumsum(sizes)[:-1])
-    return [kernels.tiled(basis, graded=own) for basis, own in zip(parts, graded, strict=True)]
+    return [synapses.tiled(basis, graded=own) for basis, own in zip(parts, graded, strict=True)]
 
 
 def in_basis(layer: Lateral, change: np.ndarray, steps: int) -> np.ndarray:

@@ -4,14 +4,15 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import filled, load, repeat, store, widen, zeros
+from lava_fvc.network.lanes import add_product, aligned_zeros, filled, load, load_columns, repeat, store, widen, zeros
 
 kernel = kernel_using(lanes.__file__)
 _PROJECTED_COLUMNS = 64
 _PROJECTED_ROWS = 32  # Few enough to be read as streams, and for their sums to fit 32 bits.
 _GRAM_ROWS = 4
-_GRAM_COLUMNS = 32
-_GRAM_DEPTH = 256
+_GRAM_COLUMNS = 16
+_GRAM_DEPTH = 64
+_SQUARE = 8
 
 
 @kernel
@@ -21,8 +22,8 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
     Unlike BLAS, it rounds alike on every processor and starts no threads.
     """
     size = -(-width // _GRAM_COLUMNS) * _GRAM_COLUMNS
-    result = np.zeros((size, size))
-    part = np.zeros((min(len(rows), _GRAM_DEPTH), size))
+    result = aligned_zeros(size, size, np.float64)
+    part = aligned_zeros(min(len(rows), _GRAM_DEPTH), size, np.float64)
     for start in range(0, len(rows), _GRAM_DEPTH):
         count = min(_GRAM_DEPTH, len(rows) - start)
         for row in range(count):
@@ -30,22 +31,19 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
             target = part[row]
             for j in range(width):
                 target[j] = source[j]
-        for i in range(0, width, _GRAM_ROWS):
-            for j in range(0, i + 1, _GRAM_COLUMNS):
-                _add_gram_block(part, count, i, j, result)
-    whole = np.empty((width, width))
-    for i in range(width):
-        for j in range(i + 1):
-            whole[i, j] = whole[j, i] = result[i, j]
-    return whole
+        _add_gram(part, count, rows, result)
+    _mirror(result)
+    return result[:width, :width]
 
 
 @kernel
 def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -> np.ndarray:
     """Give the upper triangle of the mean of all ``Y``; see ``Lateral``."""
     rank = len(scale)
-    matrix = np.empty((rank, rank))
-    triangle = np.zeros(rank * (rank + 1) // 2)
+    size = -(-rank // _GRAM_COLUMNS) * _GRAM_COLUMNS
+    matrix = aligned_zeros(size, size, np.float64)
+    square = aligned_zeros(size, size, np.float64)
+    total = aligned_zeros(size, size, np.float64)
     squares = 0.0
     for i in range(rank):
         for j in range(rank):
@@ -53,19 +51,24 @@ def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -
             squares += matrix[i, j] * matrix[i, j]
     flat = matrix.ravel()
     flat /= np.sqrt(squares) if squares else 1.0
-    for done in range(doublings + 1):
-        at = 0
-        for i in range(rank):
-            source = matrix[i, i:]
-            target = triangle[at:]
-            for j in range(len(source)):
-                target[j] += source[j]
-            at += len(source)
-        if done < doublings:
-            square = gram(matrix, rank).ravel()
-            for i in range(len(flat)):
-                flat[i] = 2 * flat[i] - square[i]
-    return triangle / (doublings + 1)
+    sums = total.ravel()
+    sums += flat
+    for _ in range(doublings):
+        _add_gram(matrix, rank, matrix, square)
+        _mirror(square)
+        for at in range(0, matrix.size, _SQUARE):
+            own = load(matrix, at, _SQUARE)
+            doubled = own + own - load(square, at, _SQUARE)
+            store(matrix, at, doubled)
+            store(total, at, load(total, at, _SQUARE) + doubled)
+            store(square, at, zeros(_SQUARE, np.float64))
+    triangle = np.empty(rank * (rank + 1) // 2)
+    at = 0
+    for i in range(rank):
+        for j in range(i, rank):
+            triangle[at] = total[i, j] / (doublings + 1)
+            at += 1
+    return triangle
 
 
 @kernel
@@ -94,20 +97,34 @@ def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray
 
 
 @kernel
-def _add_gram_block(part: np.ndarray, count: int, i: int, j: int, result: np.ndarray) -> None:
+def _add_gram(part: np.ndarray, count: int, origin: np.ndarray, result: np.ndarray) -> None:
+    """Add the products of the first ``count`` rows of ``part`` to at least the upper triangle of ``result``."""
     size = len(result)
-    at = i * size + j
-    a = load(result, at, _GRAM_COLUMNS)
-    b = load(result, at + size, _GRAM_COLUMNS)
-    c = load(result, at + 2 * size, _GRAM_COLUMNS)
-    d = load(result, at + 3 * size, _GRAM_COLUMNS)
-    for row in range(0, count * size, size):
-        line = load(part, row + j, _GRAM_COLUMNS)
-        a += line * repeat(load(part, row + i, 1), _GRAM_COLUMNS)
-        b += line * repeat(load(part, row + i + 1, 1), _GRAM_COLUMNS)
-        c += line * repeat(load(part, row + i + 2, 1), _GRAM_COLUMNS)
-        d += line * repeat(load(part, row + i + 3, 1), _GRAM_COLUMNS)
-    store(result, at, a)
-    store(result, at + size, b)
-    store(result, at + 2 * size, c)
-    store(result, at + 3 * size, d)
+    for j in range(0, size, _GRAM_COLUMNS):
+        for i in range(0, j + _GRAM_COLUMNS, _GRAM_ROWS):
+            at = i * size + j
+            a = load(result, at, _GRAM_COLUMNS)
+            b = load(result, at + size, _GRAM_COLUMNS)
+            c = load(result, at + 2 * size, _GRAM_COLUMNS)
+            d = load(result, at + 3 * size, _GRAM_COLUMNS)
+            for row in range(0, count * size, size):
+                line = load(part, row + j, _GRAM_COLUMNS)
+                a = add_product(a, line, repeat(load(part, row + i, 1), _GRAM_COLUMNS), origin)
+                b = add_product(b, line, repeat(load(part, row + i + 1, 1), _GRAM_COLUMNS), origin)
+                c = add_product(c, line, repeat(load(part, row + i + 2, 1), _GRAM_COLUMNS), origin)
+                d = add_product(d, line, repeat(load(part, row + i + 3, 1), _GRAM_COLUMNS), origin)
+            store(result, at, a)
+            store(result, at + size, b)
+            store(result, at + 2 * size, c)
+            store(result, at + 3 * size, d)
+
+
+@kernel
+def _mirror(matrix: np.ndarray) -> None:
+    """Fill the blocks that ``_add_gram`` leaves out."""
+    size = len(matrix)
+    for j in range(0, size, _SQUARE):
+        for i in range(0, j - j % _GRAM_COLUMNS, _SQUARE):
+            columns = load_columns(matrix, i * size + j, size, _SQUARE, _SQUARE)
+            for k in range(_SQUARE):
+                store(matrix, (j + k) * size + i, columns[k])

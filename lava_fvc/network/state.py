@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from lava_fvc.errors import InputError
+from lava_fvc.jit import column_sums
 from lava_fvc.network import convolution, kernels, products
 from lava_fvc.network.description import ConvLayer, Layer, Plasticity, Projection, RateLayer
 
@@ -123,7 +124,7 @@ class PlasticState:
 
     def __call__(self, pre: np.ndarray, post: np.ndarray) -> None:
         rule = self.rule
-        self.counts += post.sum(axis=0, dtype=self.counts.dtype)
+        self.counts += column_sums(post).astype(self.counts.dtype)
         if not self.spiking:
             self.change += post.T @ self._pre.extend(pre)[: len(post)]
             return

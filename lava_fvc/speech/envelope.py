@@ -8,12 +8,16 @@ from functools import cache
 
 import numpy as np
 
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd
+from lava_fvc.network.lanes import aligned_zeros
 from lava_fvc.speech import filterbank
+from lava_fvc.speech.filterbank import apply_filters
+from lava_fvc.speech.spectra import LANES
 
+kernel = kernel_using(lanes.__file__, filterbank.__file__)
 _SPREAD_HZ = 140  # Of each band's Gaussian. It bridges the harmonics of a high voice.
-_CHUNK_STEPS = 256
 _POWER = (10 ** (np.arange(FULL_SCALE + 1) / UNITS_PER_DB / 10)).astype(np.float32)
 
 
@@ -21,11 +25,7 @@ def with_envelope(levels: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Turn band levels of shape (steps, bands) into frames' levels, with the envelope where the front end has it."""
     if not (count := front_end.envelope_bands):
         return levels
-    power = np.empty((len(levels), count), np.float32)
-    (first, weights) = _plan(front_end)
-    for start in range(0, len(levels), _CHUNK_STEPS):
-        part = slice(start, start + _CHUNK_STEPS)
-        filterbank.apply_filters(_power_across(levels[part], _POWER), first, weights, power[part])
+    power = _pooled(levels, _POWER, _bank(front_end))
     envelope = filterbank.to_levels(power, 10 ** (front_end.floor_db / 10), front_end)
     if front_end.paired_envelope:
         # Two bytes side by side. This is many times as fast as stacking along a last axis of two.
@@ -43,15 +43,19 @@ def filters(front_end: FrontEnd) -> np.ndarray:
 
 
 @cache
-def _plan(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+def _bank(front_end: FrontEnd) -> filterbank.Bank:
     return filterbank.packed(filters(front_end))
 
 
 @kernel
-def _power_across(levels: np.ndarray, power_of: np.ndarray) -> np.ndarray:
-    """Turn levels of shape (steps, bands) into power of shape (bands, steps)."""
-    power = np.empty((levels.shape[1], len(levels)), np.float32)
-    for band in range(len(power)):
-        for step in range(len(levels)):
-            power[band, step] = power_of[levels[step, band]]
+def _pooled(levels: np.ndarray, power_of: np.ndarray, bank: filterbank.Bank) -> np.ndarray:
+    """Turn levels of shape (steps, bands) into each filter's power."""
+    steps, bands = levels.shape
+    power = np.empty((steps, len(bank.ends)), np.float32)
+    across = aligned_zeros(bands, LANES, np.float32)
+    for first in range(0, steps, LANES):
+        for step in range(min(LANES, steps - first)):
+            for band in range(bands):
+                across[band, step] = power_of[levels[first + step, band]]
+        apply_filters(across, bank, power[first : first + LANES])
     return power

@@ -2,15 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd, mel_spaced
-from lava_fvc.speech.spectra import LANES, power_spectra
+from lava_fvc.network.lanes import aligned_zeros, load, load_columns, repeat, store, zeros
+from lava_fvc.speech import spectra
+from lava_fvc.speech.spectra import LANES, fill_power, room_for
 
-_FRAMES_PER_FFT = 128  # Keeps the transform's working set in the level 2 cache.
+kernel = kernel_using(lanes.__file__, spectra.__file__)
+_FRAMES_PER_FFT = 128  # Keeps the working set of SciPy's transform in the level 2 cache.
+
+
+class Bank(NamedTuple):
+    """Filters without their zeros: filter ``i`` has the ``bins`` and ``weights`` up to ``ends[i]``."""
+
+    ends: np.ndarray
+    bins: np.ndarray
+    weights: np.ndarray
 
 
 @cache
@@ -36,23 +49,21 @@ def windows(blocks: Iterable[np.ndarray], front_end: FrontEnd) -> Iterator[np.nd
 
 def band_power(windowed: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Return the power in each mel band, of shape (steps, bands), for windows of shape (steps, window)."""
-    taper, first, weights = _plan(front_end)
+    taper, plan, bank = _plan(front_end)
     power = np.empty((len(windowed), front_end.bands), np.float32)
+    if plan:
+        _fill_band_power(spectra.as_rows(windowed), plan, bank, power)
+        return power
     for start in range(0, len(windowed), _FRAMES_PER_FFT):
         part = slice(start, start + _FRAMES_PER_FFT)
-        # Models with the energy rule keep SciPy's rounding, so that their records verify to the last bit.
-        if front_end.detector == "energy" or front_end.window % LANES:
-            squared = _squared(scipy.fft.rfft(_tapered(windowed[part], taper)).view(np.float32))
-        else:
-            squared = power_spectra(windowed[part], taper)
-        apply_filters(squared, first, weights, power[part])
+        _filter_spectra(scipy.fft.rfft(np.multiply(windowed[part], taper, dtype=np.float32)), bank, power[part])
     return power
 
 
 def to_levels(power: np.ndarray, speech_power: float, front_end: FrontEnd) -> np.ndarray:
     """Turn power into bytes: thirds of a decibel above the floor, which lies below ``speech_power``."""
     gain = np.float32(10 ** (front_end.floor_db / 10) / speech_power)
-    return _look_up((power * gain).view(np.uint32).ravel(), _level_table()).reshape(power.shape)
+    return _look_up(power.ravel(), gain, _level_table()).reshape(power.shape)
 
 
 def centre(levels: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -69,66 +80,64 @@ def _level_table() -> np.ndarray:
 
 
 @cache
-def _plan(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    taper = np.hanning(front_end.window + 1)[:-1] / front_end.window
-    return taper.astype(np.float32), *packed(filters(front_end))
+def _plan(front_end: FrontEnd) -> tuple[np.ndarray, spectra.Plan | None, Bank]:
+    taper = (np.hanning(front_end.window + 1)[:-1] / front_end.window).astype(np.float32)
+    # Models with the energy rule keep SciPy's rounding, so that their records verify to the last bit.
+    is_ours = front_end.detector != "energy" and spectra.can_plan(front_end.window)
+    return taper, spectra.plan(taper) if is_ours else None, packed(filters(front_end))
 
 
-def packed(bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each filter's first bin and its weights, zero-padded to one length."""
-    span = int((bank > 0).sum(axis=1).max())
-    first = np.minimum((bank > 0).argmax(axis=1), bank.shape[1] - span)
-    return first, np.take_along_axis(bank, first[:, None] + np.arange(span), axis=1)
-
-
-@kernel
-def _tapered(windowed: np.ndarray, taper: np.ndarray) -> np.ndarray:
-    result = np.empty(windowed.shape, np.float32)
-    for step in range(len(windowed)):
-        source = np.ascontiguousarray(windowed[step])
-        target = result[step]
-        for i in range(len(taper)):
-            target[i] = source[i] * taper[i]
-    return result
+def packed(filters: np.ndarray) -> Bank:
+    """Leave the zeros out of weights of shape (filters, bins)."""
+    used = filters > 0
+    return Bank(used.sum(axis=1).cumsum().astype(np.uint64), used.nonzero()[1].copy(), filters[used])
 
 
 @kernel
-def _squared(spectrum: np.ndarray) -> np.ndarray:
-    """Return power of shape (bins, steps), from rows of real and imaginary parts in turn."""
-    steps = spectrum.shape[0]
-    bins = spectrum.shape[1] // 2
-    squared = np.empty((bins, steps), np.float32)
-    line = np.empty(bins, np.float32)
-    for step in range(steps):
-        pairs = spectrum[step]
-        for k in range(bins):
-            line[k] = pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]
-        for k in range(bins):
-            squared[k, step] = line[k]
-    return squared
-
-
-@kernel
-def apply_filters(squared: np.ndarray, first: np.ndarray, weights: np.ndarray, power: np.ndarray) -> None:
-    """Fill ``power``, of shape (steps, filters), from ``packed`` filters and from power of shape (bins, steps)."""
-    # Steps run along the inner axis: that vectorises, and sums in one order on every processor.
-    steps = len(power)
-    total = np.empty(steps, np.float32)
-    for band in range(len(first)):
-        total[:] = 0
-        for k in range(weights.shape[1]):
-            weight = weights[band, k]
-            row = squared[first[band] + k]
-            if weight > 0:
-                for step in range(steps):
-                    total[step] += weight * row[step]
+def apply_filters(squared: np.ndarray, bank: Bank, power: np.ndarray) -> None:
+    """Fill up to ``LANES`` rows of ``power``, of shape (steps, filters), from power of shape (bins, ``LANES``)."""
+    # Each lane is a step, so a filter sums in one order on every processor.
+    ends, bins, weights = bank
+    steps, filters = power.shape
+    totals = np.empty((filters + LANES, LANES), np.float32)
+    start = np.uint64(0)
+    for band in range(filters):
+        total = zeros(LANES, np.float32)
+        for k in range(start, ends[band]):
+            total += repeat(load(weights, k, 1), LANES) * load(squared, bins[k] * LANES, LANES)
+        store(totals, band * LANES, total)
+        start = ends[band]
+    whole = filters - filters % LANES if steps == LANES else 0
+    for band in range(0, whole, LANES):
+        by_step = load_columns(totals, band * LANES, LANES, LANES, LANES)
+        for step in range(LANES):
+            store(power, step * filters + band, by_step[step])
+    for band in range(whole, filters):
         for step in range(steps):
-            power[step, band] = total[step]
+            power[step, band] = totals[band, step]
 
 
 @kernel
-def _look_up(bits: np.ndarray, table: np.ndarray) -> np.ndarray:
-    levels = np.empty(len(bits), np.uint8)
-    for i in range(len(bits)):
-        levels[i] = table[bits[i] >> np.uint32(16)]
+def _fill_band_power(windowed: np.ndarray, plan: spectra.Plan, bank: Bank, power: np.ndarray) -> None:
+    work, squared = room_for(plan)
+    for first in range(0, len(windowed), LANES):
+        fill_power(windowed[first : first + LANES], plan, work, squared)
+        apply_filters(squared, bank, power[first : first + LANES])
+
+
+@kernel
+def _filter_spectra(spectrum: np.ndarray, bank: Bank, power: np.ndarray) -> None:
+    squared = aligned_zeros(spectrum.shape[1], LANES, np.float32)
+    for first in range(0, len(spectrum), LANES):
+        for step, row in enumerate(spectrum[first : first + LANES]):
+            for k, value in enumerate(row):
+                squared[k, step] = value.real * value.real + value.imag * value.imag
+        apply_filters(squared, bank, power[first : first + LANES])
+
+
+@kernel
+def _look_up(power: np.ndarray, gain: float, table: np.ndarray) -> np.ndarray:
+    levels = np.empty(len(power), np.uint8)
+    for i in range(len(power)):
+        levels[i] = table[np.float32(power[i] * gain).view(np.uint32) >> np.uint32(16)]
     return levels

@@ -9,7 +9,7 @@ import numpy as np
 from lava_fvc.audio.stream import BLOCK_SAMPLES
 from lava_fvc.jit import kernel
 from lava_fvc.network.simulation import in_blocks
-from lava_fvc.speech.spectra import power_spectra
+from lava_fvc.speech import spectra
 
 STRETCH = 8192  # Samples. Half a second parts the harmonics of the mains, and no voice holds its pitch that long.
 _MIN_STRETCHES = 5
@@ -35,7 +35,7 @@ def find_hum(stretches: np.ndarray, speech_power: float, rate_hz: int) -> Hum | 
     """Find tones that stand out in all but one of some ``stretches`` of samples, and are loud enough to matter."""
     if len(stretches) < _MIN_STRETCHES:
         return None
-    power = power_spectra(stretches, taper(STRETCH))
+    power = spectra.power_spectra(stretches, _plan())
     second = _second_lowest(power[: len(power) - len(power) % _NEIGHBOURS], len(stretches))
     around = np.sort(second.reshape(-1, _NEIGHBOURS))[:, _NEIGHBOURS // 2]
     # The higher of two neighbourhoods, so that the edge of a band is no tone.
@@ -71,6 +71,11 @@ def remove_hum(blocks: Iterable[np.ndarray], hum: Hum, rate_hz: int) -> Iterator
         cleaned = _without_tones(held.reshape(-1, _HOP), carriers, taps).ravel()
         held = held[len(cleaned) :]
         yield cleaned[: len(cleaned) - spare]
+
+
+@cache
+def _plan() -> spectra.Plan:
+    return spectra.plan(taper(STRETCH))
 
 
 @cache

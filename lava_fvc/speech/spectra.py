@@ -4,31 +4,42 @@ SciPy's wheels use four lanes on any processor, which made their FFT the slowest
 alike on every processor.
 """
 
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import interleave, load, repeat, store
+from lava_fvc.network.lanes import aligned_zeros, load, load_columns, repeat, store
 
 kernel = kernel_using(lanes.__file__)
 LANES = 16
+_LARGEST_ODD_FACTOR = 500  # Numba's tuples hold up to 1,000 items.
 _POINT = 2 * LANES  # A complex point of the transform: its real parts, then its imaginary ones.
 
 
-def power_spectra(windows: np.ndarray, taper: np.ndarray) -> np.ndarray:
-    """Compute ``abs(rfft(windows * taper)).T ** 2`` in float32, with columns of padding after it.
+class Plan(NamedTuple):
+    """What a transform of one length needs.
 
-    The length of a window must be a multiple of ``LANES``.
+    Attributes:
+        roots: The roots of unity, as a cosine and a sine in turn.
+        places: The point at which the transform leaves each bin.
+        last: As long as the plain DFT at its end. The length of a tuple is known to the compiler, which unrolls it.
     """
-    return _power_spectra(windows, taper / 2, *_plan(len(taper)))
+
+    half_taper: np.ndarray
+    roots: np.ndarray
+    places: np.ndarray
+    last: tuple[int, ...]
 
 
-@cache
-def _plan(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the roots of unity, as a cosine and a sine in turn, and the point where ``_transform`` leaves each bin."""
+def can_plan(size: int) -> bool:
+    return size % LANES == 0 and size // (size & -size) <= _LARGEST_ODD_FACTOR
+
+
+def plan(taper: np.ndarray) -> Plan:
+    """Prepare for windows as long as ``taper``, a length that ``can_plan`` accepts."""
+    size = len(taper)
     roots = np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64).view(np.float32)
     span = size // 2
     bins = np.arange(size // 2)
@@ -37,52 +48,55 @@ def _plan(size: int) -> tuple[np.ndarray, np.ndarray]:
         span //= 4
         places = places + bins % 4 * span
         bins = bins // 4
-    return roots, places + bins
+    return Plan(taper / 2, roots, places + bins, (0,) * span)
+
+
+def as_rows(windows: np.ndarray) -> np.ndarray:
+    """Give windows the layout that the kernels read: float32, with each one's samples side by side."""
+    is_fit = windows.dtype == np.float32 and windows.strides[1] == windows.itemsize
+    return windows if is_fit else np.ascontiguousarray(windows, np.float32)
 
 
 @kernel
-def _power_spectra(windows: np.ndarray, half_taper: np.ndarray, roots: np.ndarray, places: np.ndarray) -> np.ndarray:
-    steps = len(windows)
-    points = len(places)
-    power = np.empty((points + 1, steps + -steps % LANES), np.float32)
-    work = np.empty((2 * points, LANES), np.float32)
-    for first in range(0, steps, LANES):
-        # Even samples are the real parts, and odd ones the imaginary parts, of a transform of half the length.
-        _gather(windows[first : first + LANES], half_taper, work)
-        _transform(work, roots)
-        for k in range(points // 2 + 1):
-            (a, b) = _point(work, places[k])
-            (c, d) = _point(work, places[points - k if k else 0])
-            even = (a + c, b - d)
-            odd = _turned((b + d, c - a), roots, k)
-            for row, (real, imaginary) in ((k, _sum(even, odd)), (points - k, _difference(even, odd))):
-                store(power, row * power.shape[1] + first, real * real + imaginary * imaginary)
+def power_spectra(windows: np.ndarray, plan: Plan) -> np.ndarray:
+    """Compute ``abs(rfft(windows * taper)).T ** 2`` for up to ``LANES`` windows. The last fills any spare columns."""
+    work, power = room_for(plan)
+    fill_power(windows, plan, work, power)
     return power
 
 
 @kernel
-def _gather(windows: np.ndarray, taper: np.ndarray, work: np.ndarray) -> None:
-    """Set ``work`` to ``(windows * taper).T``. Four rounds of interleaving transpose a square of 16 by 16."""
-    for lane in range(LANES):
-        window = np.ascontiguousarray(windows[min(lane, len(windows) - 1)])
-        for i in range(0, len(taper), LANES):
-            store(work, (i + lane) * LANES, load(window, i, LANES) * load(taper, i, LANES))
-    spare = np.empty(LANES * LANES, np.float32)
-    half = LANES // 2
-    for square in range(0, work.size, LANES * LANES):
-        for _ in range(2):
-            for row in range(half):
-                at = square + row * LANES
-                _put(spare, row, interleave(load(work, at, LANES), load(work, at + half * LANES, LANES)))
-            for row in range(half):
-                at = row * LANES
-                mixed = interleave(load(spare, at, LANES), load(spare, at + half * LANES, LANES))
-                _put(work, square // _POINT + row, mixed)
+def room_for(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """Make the last two arguments of ``fill_power``."""
+    points = len(plan.places)
+    return aligned_zeros(2 * points, LANES, np.float32), aligned_zeros(points + 1, LANES, np.float32)
 
 
 @kernel
-def _transform(work: np.ndarray, roots: np.ndarray) -> None:
-    """Transform in place, by radix 4 with decimation in frequency and then a plain DFT of what length remains."""
+def fill_power(windows: np.ndarray, plan: Plan, work: np.ndarray, power: np.ndarray) -> None:
+    """Do what ``power_spectra`` does, in arrays that can be used again."""
+    half_taper, roots, places, last = plan
+    points = len(places)
+    # Even samples are the real parts, and odd ones the imaginary parts, of a transform of half the length.
+    for first in range(0, len(work), LANES):
+        samples = load_columns(windows, first, windows.strides[0] // windows.itemsize, len(windows), LANES)
+        for i in range(LANES):
+            store(work, (first + i) * LANES, samples[i] * repeat(load(half_taper, first + i, 1), LANES))
+    _radix_4(work, roots)
+    if len(last) > 1:
+        _plain_dfts(work, roots, last)
+    for k in range(points // 2 + 1):
+        (a, b) = _point(work, places[k])
+        (c, d) = _point(work, places[points - k if k else 0])
+        even = (a + c, b - d)
+        odd = _turned((b + d, c - a), roots, k)
+        store(power, k * LANES, _squared(_sum(even, odd)))
+        store(power, (points - k) * LANES, _squared(_difference(even, odd)))
+
+
+@kernel
+def _radix_4(work: np.ndarray, roots: np.ndarray) -> None:
+    """Transform in place, with decimation in frequency, for as long as four divides the length."""
     points = span = len(work) // 2
     while span % 4 == 0:
         turn = 2 * points // span
@@ -103,18 +117,30 @@ def _transform(work: np.ndarray, roots: np.ndarray) -> None:
                 _put(work, at + 2 * quarter, _turned(_difference(outer, inner), roots, 2 * i * turn))
                 _put(work, at + 3 * quarter, _turned(_difference(across, rotated), roots, 3 * i * turn))
         span = quarter
-    before = np.empty(span * _POINT, np.float32)
-    turn = 2 * points // span
-    for start in range(0, points, span):
-        for i in range(span):
+
+
+@kernel
+def _plain_dfts(work: np.ndarray, roots: np.ndarray, last: tuple[int, ...]) -> None:
+    span = len(last)
+    turn = len(work) // span
+    before = aligned_zeros(span, _POINT, np.float32)
+    for start in range(0, len(work) // 2, span):
+        total = _point(work, start)
+        _put(before, 0, total)
+        for i in range(1, span):
             _put(before, i, _point(work, start + i))
-        for k in range(span):
+            total = _sum(total, _point(before, i))
+        _put(work, start, total)
+        for k in range(1, span):
             total = _point(before, 0)
-            power = 0
             for i in range(1, span):
-                power += k - span * (power + k >= span)
-                total = _sum(total, _turned(_point(before, i), roots, power * turn))
+                total = _sum(total, _turned(_point(before, i), roots, i * k % span * turn))
             _put(work, start + k, total)
+
+
+@kernel
+def _squared(point: Any) -> Any:
+    return point[0] * point[0] + point[1] * point[1]
 
 
 @kernel

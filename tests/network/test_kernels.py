@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lava_fvc.errors import InputError
-from lava_fvc.network import kernels, products
+from lava_fvc.network import products, synapses
 from lava_fvc.network.description import Layer, Plasticity
 from lava_fvc.network.encoders import Encoder, EncoderState
 from lava_fvc.network.front_end import FrontEnd
@@ -159,9 +159,9 @@ def test_tiled_sums_are_a_matrix_product(inputs, columns, steps, graded, seed):
     rng = np.random.default_rng(seed)
     weights = rng.integers(-128, 128 if seed % 3 else -127, (inputs, columns)).astype(np.int8)
     spikes = rng.integers(-128, 128, (steps, inputs)) if graded else rng.random((steps, inputs)) < seed / 60
-    tiles = kernels.tiled(weights, graded=graded)
-    totals = np.ones((steps, len(tiles) * kernels.TILE), np.int32)
-    kernels.add_weighted(spikes.astype(np.int8), tiles, totals)
+    tiles = synapses.tiled(weights, graded=graded)
+    totals = np.ones((steps, len(tiles) * synapses.TILE), np.int32)
+    synapses.add_weighted(spikes.astype(np.int8), tiles, totals)
     assert np.array_equal(totals[:, :columns], 1 + spikes.astype(int) @ weights)
 
 

@@ -1,0 +1,125 @@
+"""Sums of 8-bit weights: over the events of binary spikes, or over all values of graded ones."""
+
+import numpy as np
+
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
+from lava_fvc.network.lanes import (
+    add_pair_products,
+    aligned,
+    filled,
+    load,
+    narrow,
+    nonzero_bits,
+    repeat_pair,
+    store,
+    widen,
+    zeros,
+)
+
+kernel = kernel_using(lanes.__file__)
+TILE = 64  # Columns of weights that are summed at once.
+CHUNK = 32  # Steps that use a tile while it is in the level 1 cache.
+_HALF = TILE // 2
+_PAIRED = 2 * TILE
+_SHORT_SUM = 256  # This many 8-bit weights cannot overflow a 16-bit sum.
+_LOW_BIAS = 128
+# For each byte: the rows of a tile that its set bits stand for, and their number.
+_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
+_SET_BITS = np.argsort(1 - _BITS, kind="stable").astype(np.int32)
+_BIT_COUNTS = _BITS.sum(axis=1).astype(np.uint8)
+
+
+def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
+    """Lay out 8-bit weights of shape (inputs, columns) as int16, in tiles of ``TILE`` columns, padded with zeros.
+
+    For graded spikes, the weights of each two inputs alternate. For binary ones, each word holds two columns: one
+    from the tile's first half in its low byte, raised to be positive, and one from the second half in its high byte.
+    """
+    padded = np.pad(weights.astype(np.int16), ((0, len(weights) % 2), (0, -weights.shape[1] % TILE)))
+    tiles = padded.reshape(len(padded), -1, TILE).swapaxes(0, 1)
+    if graded:
+        return aligned(tiles.reshape(len(tiles), -1, 2, TILE).swapaxes(2, 3).reshape(len(tiles), -1, _PAIRED))
+    return aligned(tiles[..., :_HALF] + _LOW_BIAS | tiles[..., _HALF:] << 8)
+
+
+@kernel
+def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    """Add ``spikes @ weights`` to ``totals``, which is int32, and as wide as the tiles."""
+    for start in range(0, len(spikes), CHUNK):
+        if tiles.shape[2] == _PAIRED:
+            _add_graded(spikes[start : start + CHUNK], tiles, totals[start:])
+        else:
+            _add_binary(spikes[start : start + CHUNK], tiles, totals[start:])
+
+
+@kernel
+def list_events(spikes: np.ndarray, step: int, events: np.ndarray, count: int) -> int:
+    """List the neurons that fire in a step after ``count`` earlier ``events``, which needs eight places to spare."""
+    neurons = spikes.shape[1]
+    whole = neurons - neurons % 8
+    for i in range(0, whole, 8):
+        byte = nonzero_bits(load(spikes, step * neurons + i, 8))
+        store(events, count, load(_SET_BITS, 8 * byte, 8) + filled(i, 8))
+        count += _BIT_COUNTS[byte]
+    for i in range(whole, neurons):
+        events[count] = i
+        count += spikes[step, i] != 0
+    return count
+
+
+@kernel
+def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    steps = len(spikes)
+    pairs = tiles.shape[1]
+    width = totals.shape[1]
+    values = np.zeros((steps + 1, 2 * pairs), np.int16)
+    for step in range(steps):
+        source = spikes[step]
+        target = values[step]
+        for i in range(len(source)):
+            target[i] = source[i]
+    for tile in range(len(tiles)):
+        # Two steps at once share each load of weights.
+        for step in range(0, steps, 2):
+            first = zeros(TILE, np.int32)
+            second = zeros(TILE, np.int32)
+            for pair in range(pairs):
+                weights = load(tiles, (tile * pairs + pair) * _PAIRED, _PAIRED)
+                at = 2 * (step * pairs + pair)
+                first = add_pair_products(first, weights, repeat_pair(values, at, _PAIRED))
+                second = add_pair_products(second, weights, repeat_pair(values, at + 2 * pairs, _PAIRED))
+            at = step * width + tile * TILE
+            store(totals, at, load(totals, at, TILE) + first)
+            if step + 1 < steps:
+                store(totals, at + width, load(totals, at + width, TILE) + second)
+
+
+@kernel
+def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+    steps = len(spikes)
+    events = np.empty(spikes.size + 8, np.int32)
+    ends = np.zeros(steps + 1, np.int64)
+    for step in range(steps):
+        ends[step + 1] = list_events(spikes, step, events, ends[step])
+    for event in range(ends[steps]):
+        events[event] *= _HALF
+    byte = narrow(filled(8, _HALF), np.int16)
+    for tile in range(len(tiles)):
+        weights = tiles[tile]
+        for step in range(steps):
+            start = ends[step]
+            while start < ends[step + 1]:
+                end = min(start + _SHORT_SUM, ends[step + 1])
+                # Summing whole words and their high bytes takes fewer instructions than widening both bytes.
+                words = zeros(_HALF, np.int16)
+                high = zeros(_HALF, np.int16)
+                for event in range(np.uint64(start), np.uint64(end)):
+                    row = load(weights, events[event], _HALF)
+                    words += row
+                    high += row >> byte
+                low = words - (high << byte) - narrow(filled((end - start) * _LOW_BIAS, _HALF), np.int16)
+                at = step * totals.shape[1] + tile * TILE
+                store(totals, at, load(totals, at, _HALF) + widen(low, np.int32))
+                store(totals, at + _HALF, load(totals, at + _HALF, _HALF) + widen(high, np.int32))
+                start = end
