@@ -5,8 +5,10 @@ Stretches lie in a space where one talker's vary by 1 in each dimension, and tal
 
 import numpy as np
 
-from lava_fvc.jit import kernel
+from lava_fvc import jit
+from lava_fvc.jit import column_sums, kernel_using
 
+kernel = kernel_using(jit.__file__)
 # VBx's Fa and Fb. Neighbouring stretches are not independent. The prior is weak, since it need not choose the count.
 EVIDENCE = 0.5
 _PRIOR = 0.1
@@ -16,9 +18,7 @@ _SMOOTHED = 4
 
 def halves(stretches: np.ndarray, between: np.ndarray) -> list[np.ndarray]:
     """Guess two divisions into two, as masks, along the directions in which the talker seems to change most."""
-    weighted = (stretches - stretches.mean(axis=0)) * np.sqrt(between / (1 + 3 * between))
-    totals = np.cumsum(np.pad(weighted, ((_SMOOTHED // 2 + 1, _SMOOTHED // 2 - 1), (0, 0))), axis=0)
-    smooth = totals[_SMOOTHED:] - totals[:-_SMOOTHED]
+    smooth = _smoothed(stretches, between)
     if len(smooth) < smooth.shape[1]:  # The smaller matrix gives the same directions.
         positions = np.linalg.eigh(smooth @ smooth.T)[1][:, -2:]
     else:
@@ -26,29 +26,67 @@ def halves(stretches: np.ndarray, between: np.ndarray) -> list[np.ndarray]:
     return [each > (each.max() + each.min()) / 4 for each in positions.T[::-1]]
 
 
-def vbx(
-    stretches: np.ndarray, between: np.ndarray, shares: np.ndarray, rounds: int, pinned: np.ndarray | None = None
-) -> np.ndarray:
-    """Refine ``shares``, of shape (stretches, talkers). The ``pinned`` stretches belong to the first talker."""
+def in_two(stretches: np.ndarray, between: np.ndarray, half: np.ndarray, rounds: int) -> np.ndarray:
+    """Refine one of ``halves`` into each stretch's shares in two talkers."""
+    return vbx(stretches, between, np.where(half[:, None], [1.0, 0.0], [0.0, 1.0]), rounds, np.empty(0, int))
+
+
+@kernel
+def _smoothed(stretches: np.ndarray, between: np.ndarray) -> np.ndarray:
+    """Centre the stretches, weigh each dimension by how much talkers differ in it, and sum over neighbours."""
+    count, size = stretches.shape
+    mean = column_sums(stretches) / count
+    weights = np.sqrt(between / (1 + 3 * between))
+    smooth = np.zeros((count, size))
+    for row in range(count):
+        for near in range(max(row - _SMOOTHED // 2, 0), min(row + _SMOOTHED // 2, count)):
+            for k in range(size):
+                smooth[row, k] += (stretches[near, k] - mean[k]) * weights[k]
+    return smooth
+
+
+@kernel
+def vbx(stretches: np.ndarray, between: np.ndarray, shares: np.ndarray, rounds: int, pinned: np.ndarray) -> np.ndarray:
+    """Refine ``shares``, of shape (stretches, talkers). The stretches listed in ``pinned`` are the first talker's."""
     stay = np.full(len(stretches), _STAY)
+    log_likelihood = np.empty(shares.shape)
     for _ in range(rounds):
         weights, offsets = talker_models(stretches, between, shares)
-        log_likelihood = stretches @ weights + offsets
-        if pinned is not None:
-            log_likelihood[pinned, 1:] = -np.inf
+        for row in range(len(stretches)):
+            for talker in range(len(offsets)):
+                total = offsets[talker]
+                for k in range(len(between)):
+                    total += stretches[row, k] * weights[talker, k]
+                log_likelihood[row, talker] = total
+        for row in pinned:
+            log_likelihood[row, 1:] = -np.inf
         shares = posteriors(log_likelihood, priors(shares), stay)
     return shares
 
 
+@kernel
 def talker_models(stretches: np.ndarray, between: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit weights and offsets that give a stretch's log likelihood under each talker, but for a constant."""
-    doubt = between / (1 + EVIDENCE / _PRIOR * shares.sum(axis=0)[:, None] * between)
-    means = EVIDENCE / _PRIOR * doubt * (shares.T @ stretches)
-    return EVIDENCE * means.T, -EVIDENCE * (doubt + means**2).sum(axis=1) / 2
+    """Fit each talker's row of weights and offset, which give a stretch's log likelihood but for a constant."""
+    counts = column_sums(shares)
+    weights = np.zeros((len(counts), len(between)))
+    offsets = np.zeros(len(counts))
+    for talker in range(len(counts)):
+        own = weights[talker]
+        for row in range(len(stretches)):
+            share = shares[row, talker]
+            for k in range(len(own)):
+                own[k] += share * stretches[row, k]
+        for k in range(len(own)):
+            doubt = between[k] / (1 + EVIDENCE / _PRIOR * counts[talker] * between[k])
+            mean = EVIDENCE / _PRIOR * doubt * own[k]
+            own[k] = EVIDENCE * mean
+            offsets[talker] -= EVIDENCE * (doubt + mean**2) / 2
+    return weights, offsets
 
 
+@kernel
 def priors(shares: np.ndarray) -> np.ndarray:
-    counts = shares.sum(axis=0) + 1
+    counts = column_sums(shares) + 1
     return counts / counts.sum()
 
 

@@ -3,6 +3,7 @@
 A lateral weight change adds up over steps, so that pass also gives the voiceprint of any set of stretches.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +11,18 @@ from functools import cached_property
 import numpy as np
 
 from lava_fvc.evidence.scoring import unit
-from lava_fvc.extraction.clustering import halves, vbx
+from lava_fvc.extraction.clustering import halves, in_two
 from lava_fvc.extraction.talker_space import TalkerSpace
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.encoders import EncoderState
+from lava_fvc.network.lanes import filled, larger, load, store, widen
 from lava_fvc.network.lateral import LateralState, read_lateral
 from lava_fvc.network.model import Model
 from lava_fvc.network.simulation import Simulation
 from lava_fvc.network.talker_detector import Trail
 
+kernel = kernel_using(lanes.__file__)
 STRETCH_STEPS = 25
 LEAST_STRETCHES = 4  # Of one talker.
 LEVEL_UNIT = 32
@@ -27,6 +32,7 @@ _SURE = 0.8
 _LEAST_SPREAD = 0.1
 _EMPTY_BANDS = 8
 _CHUNK_STEPS = 50_000
+_LANES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +42,10 @@ class Group:
     patterns: Patterns
     marked: np.ndarray
 
-    @property
-    def size(self) -> int:
-        return min(int(self.marked.sum()), _MOST_STRETCHES)
-
     @cached_property
-    def centre(self) -> np.ndarray:
-        return self.patterns.stretches[self.marked].mean(axis=0)
-
-    @cached_property
-    def scatter(self) -> float:
-        """The sum of the stretches' squared distances from the centre."""
-        deviations = (self.patterns.stretches[self.marked] - self.centre).ravel()
-        return float(deviations @ deviations)
+    def moments(self) -> tuple[int, np.ndarray, float]:
+        """The number of stretches, their centre, and the sum of their squared distances from it."""
+        return _moments(self.patterns.stretches, self.marked)
 
     @cached_property
     def voiceprint(self) -> np.ndarray:
@@ -81,8 +78,8 @@ class Patterns:
             simulation = Simulation(network, talkers=space.detector)
             self.levels = np.concatenate([simulation.advance(block).spikes[0] for block in frames])
             trail = Trail.join(simulation.trails)
-        self.patterns = trail.patterns
-        self.spikes = _earlier(trail.spikes, space.lag_steps)
+        self.patterns = np.ascontiguousarray(trail.patterns, np.int16)
+        self.spikes = _earlier(np.ascontiguousarray(trail.spikes, np.int8), space.lag_steps)
 
     def features(self, steps: int = STRETCH_STEPS) -> Iterator[np.ndarray]:
         """Yield blocks with a row for each whole run of ``steps``.
@@ -90,24 +87,20 @@ class Patterns:
         A row has the means of the levels and patterns, then the means of their sizes, and then the firing rates.
         """
         pattern_scale = self.model.network.lateral[0].basis_scale * 2**self.space.detector.pattern_shift
-        scale = np.r_[np.full(self.levels.shape[1], 1 / LEVEL_UNIT), pattern_scale] / steps
+        scale = np.concatenate([np.full(self.levels.shape[1], 1 / LEVEL_UNIT), pattern_scale]) / steps
         whole = len(self.levels) // steps * steps
         for first in range(0, whole, _CHUNK_STEPS):
             rows = slice(first, min(first + _CHUNK_STEPS, whole))
-            values = np.hstack([self.levels[rows], self.patterns[rows]], dtype=np.float32)
-            values = values.reshape(-1, steps, len(scale))
-            means = [np.einsum("ijk->ik", each) * scale for each in (values, np.abs(values))]
-            rates = self.spikes[rows].reshape(len(values), steps, -1).sum(axis=1, dtype=np.int16) / steps
-            yield np.hstack([*means, rates])
+            yield _features(self.levels[rows], self.patterns[rows], self.spikes[rows], steps, scale)
 
     def read_out(self, weights: np.ndarray, steps: int = STRETCH_STEPS) -> np.ndarray:
         """Apply a linear readout to each run of ``steps``."""
         return np.concatenate([block @ weights for block in self.features(steps)])
 
-    @property
+    @cached_property
     def stretches(self) -> np.ndarray:
         """Each stretch as a point in the talker space."""
-        return self._readouts[:, :-1]
+        return self._readouts[:, :-1].copy()
 
     @property
     def female_log_odds(self) -> float:
@@ -115,7 +108,7 @@ class Patterns:
 
     @cached_property
     def _readouts(self) -> np.ndarray:
-        return self.read_out(np.column_stack([self.space.projection, self.space.female[:-1]]))
+        return self.read_out(self.space.readouts)
 
     @cached_property
     def _is_narrow(self) -> bool:
@@ -141,18 +134,19 @@ class Patterns:
 
     def outline(self, first: Group, second: Group) -> np.ndarray:
         """Give what can be said of two groups without their voiceprints, which take far longer."""
-        fewer, more = sorted([first.size, second.size])
+        (count, centre, scatter), (other_count, other_centre, other_scatter) = first.moments, second.moments
+        fewer, more = sorted(min(each, _MOST_STRETCHES) for each in (count, other_count))
         # Each direction counts as far as talkers differ in it by more than groups of this size do by chance.
-        trust = self.space.between / (self.space.between + 2 / fewer + 2 / more)
-        distance = np.log(trust @ (first.centre - second.centre) ** 2 + 1e-9)
+        trust = self.space.between / (self.space.between + (2 / fewer + 2 / more))
+        distance = math.log(trust @ (centre - other_centre) ** 2 + 1e-9)
         # A lively or acting talker varies more within a group, and so between two of their own.
-        freedom = max(int(first.marked.sum() + second.marked.sum()) - 2, 1)
-        spread = np.log((first.scatter + second.scatter) / freedom / len(trust) + _LEAST_SPREAD)
+        freedom = max(count + other_count - 2, 1)
+        spread = math.log((scatter + other_scatter) / freedom / len(trust) + _LEAST_SPREAD)
         return np.array([fewer**-0.5, more**-0.5, self._is_narrow, 1.0, distance, spread])
 
     def contrast(self, first: Group, second: Group) -> np.ndarray:
         """Give what decides whether two groups are two people: their voiceprints' cosine, and their outline."""
-        return np.r_[first.voiceprint @ second.voiceprint, self.outline(first, second)]
+        return np.append(first.voiceprint @ second.voiceprint, self.outline(first, second))
 
     def are_two(self, first: Group, second: Group, bar: float = 0.0) -> bool:
         """Tell whether two groups are clearly two people. A lower ``bar`` asks for less."""
@@ -165,12 +159,67 @@ class Patterns:
         centred = self.stretches - self.stretches.mean(axis=0)
         tried: list[np.ndarray] = []
         for half in halves(centred, between):
-            shares = vbx(centred, between, np.column_stack([half, ~half]).astype(float), rounds=4)
-            first, second = (shares > _SURE).T
+            shares = in_two(centred, between, half, rounds=4)
+            first, second = (shares > _SURE).T.copy()
             is_new = all(0.1 < np.abs(shares - earlier).mean() < 0.9 for earlier in tried)
             if min(first.sum(), second.sum()) >= LEAST_STRETCHES and is_new:
                 tried.append(shares)
                 yield Division(shares, (Group(self, first), Group(self, second)))
+
+
+@kernel
+def _features(
+    levels: np.ndarray, patterns: np.ndarray, spikes: np.ndarray, steps: int, scale: np.ndarray
+) -> np.ndarray:
+    values = len(scale)
+    features = np.empty((len(levels) // steps, 2 * values + spikes.shape[1]))
+    sums = np.empty((2, features.shape[1]), np.int32)
+    for run in range(len(features)):
+        _sum_run(levels, run * steps, steps, sums, 0)
+        _sum_run(patterns, run * steps, steps, sums, levels.shape[1])
+        _sum_run(spikes, run * steps, steps, sums, values)
+        for k in range(values):
+            features[run, k] = sums[0, k] * scale[k]
+            features[run, values + k] = sums[1, k] * scale[k]
+        for k in range(spikes.shape[1]):
+            features[run, 2 * values + k] = sums[0, values + k] / steps
+    return features
+
+
+@kernel
+def _sum_run(rows: np.ndarray, first: int, steps: int, sums: np.ndarray, at: int) -> None:
+    """Put each column's sum over some rows, and that of its sizes, into the two rows of ``sums``."""
+    width = rows.shape[1]
+    whole = width - width % _LANES
+    zero = filled(0, _LANES)
+    for k in range(0, whole, _LANES):
+        total = sizes = zero
+        for row in range(first, first + steps):
+            values = widen(load(rows, row * width + k, _LANES), np.int32)
+            total += values
+            sizes += larger(values, zero - values)
+        store(sums, at + k, total)
+        store(sums, sums.shape[1] + at + k, sizes)
+    for k in range(whole, width):
+        sums[:, at + k] = 0
+        for row in range(first, first + steps):
+            sums[0, at + k] += rows[row, k]
+            sums[1, at + k] += abs(np.int64(rows[row, k]))
+
+
+@kernel
+def _moments(stretches: np.ndarray, marked: np.ndarray) -> tuple[int, np.ndarray, float]:
+    count = 0
+    centre = np.zeros(stretches.shape[1])
+    squares = np.zeros(len(centre))
+    for row in range(len(stretches)):
+        if marked[row]:
+            count += 1
+            for k in range(len(centre)):
+                change = stretches[row, k] - centre[k]
+                centre[k] += change / count
+                squares[k] += change * (stretches[row, k] - centre[k])
+    return count, centre, squares.sum()
 
 
 def _earlier(rows: np.ndarray, steps: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A bundled model's talker detector, and the readouts that say who speaks from its spikes."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class TalkerSpace:
     female: np.ndarray
     detector: TalkerDetector
     lag_steps: int
+
+    @cached_property
+    def readouts(self) -> np.ndarray:
+        """``projection``, with the weights of ``female`` as one more column."""
+        return np.column_stack([self.projection, self.female[:-1]]).astype(float)
 
     def save(self, path: files.PathLike, *, force: bool = False) -> None:
         arrays: dict[str, np.ndarray] = {}

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from lava_fvc.errors import InputError
-from lava_fvc.extraction.clustering import halves, posteriors, priors, talker_models, vbx
+from lava_fvc.extraction.clustering import halves, in_two, posteriors, priors, talker_models, vbx
 from lava_fvc.extraction.guard import examine, is_heard_whole, judge
 from lava_fvc.extraction.segmentation import Segmentation, SegmentationModel
 from lava_fvc.extraction.talker_patterns import LEAST_STRETCHES, STRETCH_STEPS, Group, Patterns
@@ -82,8 +82,9 @@ def _cluster(patterns: Patterns, least: int, most: int, pinned: np.ndarray | Non
     if pinned is not None:
         groups = [pinned, *(group & ~pinned for group in groups)]
     shares = np.column_stack(groups).astype(float)
+    pinned_rows = np.flatnonzero([] if pinned is None else pinned)
     while True:
-        refined = vbx(stretches, between, shares, rounds=4, pinned=pinned)
+        refined = vbx(stretches, between, np.ascontiguousarray(shares), 4, pinned_rows)
         kept = (refined > 0.5).sum(axis=0) >= LEAST_STRETCHES
         kept[0 if pinned is not None else np.argmax(refined.sum(axis=0))] = True
         if kept.sum() < least:  # That many talkers stand, even where these groups give no sign of them.
@@ -116,7 +117,7 @@ def _divided(stretches: np.ndarray, between: np.ndarray, most: int) -> list[np.n
             break
         own = stretches[members] - stretches[members].mean(axis=0)
         half = halves(own, between)[0]
-        refined = vbx(own, between, np.column_stack([half, ~half]).astype(float), rounds=3)[:, 0] > 0.5
+        refined = in_two(own, between, half, rounds=3)[:, 0] > 0.5
         part = np.zeros(len(stretches), bool)
         part[members[refined if 0 < refined.sum() < len(members) else half]] = True
         groups[-1:] = [part, groups[-1] & ~part]
@@ -130,11 +131,11 @@ def _talker_at_each_step(patterns: Patterns, shares: np.ndarray, speech: Speech)
     space = patterns.space
     centre = patterns.stretches.mean(axis=0)
     weights, offsets = talker_models(patterns.stretches - centre, space.between, shares)
-    fine = patterns.read_out(np.column_stack([space.projection @ weights, space.overlap]), _FINE_STEPS)
+    fine = patterns.read_out(np.column_stack([space.projection @ weights.T, space.overlap]), _FINE_STEPS)
     share = _FINE_STEPS / STRETCH_STEPS
     paused = _in_runs(np.diff(speech.steps, prepend=0) > _PAUSE_STEPS, _FINE_STEPS) > 0
     stay = np.where(paused | np.roll(paused, 1), _STAY_OVER_PAUSE, _STAY_IN_SPEECH)
-    talkers = posteriors((fine[:, :-1] - centre @ weights + offsets) * share, priors(shares), stay)
+    talkers = posteriors((fine[:, :-1] - weights @ centre + offsets) * share, priors(shares), stay)
     likeliest = talkers.argmax(axis=1)
     odds = fine[:, -1] - _OVERLAP_BAR
     for number in np.unique(likeliest):  # Against each talker's own usual value, since voices differ in it.

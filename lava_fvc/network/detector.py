@@ -10,7 +10,7 @@ from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.description import Layer
 from lava_fvc.network.front_end import UNITS_PER_DB, FrontEnd
-from lava_fvc.network.lanes import filled, larger, load, narrow, store, where_above
+from lava_fvc.network.lanes import filled, larger, load, narrow, smaller, store
 from lava_fvc.network.state import LayerState
 
 kernel = kernel_using(lanes.__file__)
@@ -124,7 +124,7 @@ def _encode(bits: np.ndarray, table: np.ndarray, memory: np.ndarray) -> np.ndarr
             fine = larger(now - (mean >> fraction), zero - limit)
             store(level, band, now)
             store(memory, band, mean)
-            store(spikes, step * INPUTS + band, narrow(where_above(fine, limit, limit, fine), np.int8))
+            store(spikes, step * INPUTS + band, narrow(smaller(fine, limit), np.int8))
         for group in range(bands // GROUP):
             total = np.uint32(0)  # Unsigned division is faster.
             for band in range(GROUP):

@@ -114,6 +114,11 @@ def where_above(_: Any, lanes: Any, limit: Any, above: Any, otherwise: Any) -> A
 
 
 @register_jitable
+def smaller(left: Any, right: Any) -> Any:
+    return where_above(left, right, right, left)
+
+
+@register_jitable
 def larger(left: Any, right: Any) -> Any:
     return where_above(left, right, left, right)
 
@@ -126,19 +131,22 @@ def repeat(_: Any, lanes: Any, count: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def load_columns(_: Any, array: Any, index: Any, stride: Any, rows: Any, count: Any) -> Any:
-    """Load a square whose rows lie ``stride`` apart, and give its ``count`` columns. The last of ``rows`` repeats."""
-    lanes = Lanes(array.dtype, count.literal_value)
-    square = types.UniTuple(lanes, lanes.count)
+def transpose(_: Any, source: Any, at: Any, rows: Any, target: Any, to: Any, count: Any) -> Any:
+    """Copy a square of ``count`` by ``count`` between matrices, transposed. The source's last of ``rows`` repeats."""
+    lanes = Lanes(source.dtype, count.literal_value)
     places = range(lanes.count)
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        def stride(matrix: Any, value: Any) -> Any:
+            array = context.make_array(matrix)(context, builder, value)
+            return builder.sdiv(builder.extract_value(array.strides, 0), values[1].type(lanes.dtype.bitwidth // 8))
+
         vectors = []
-        at = values[1]
+        index = values[1]
         for row in places:
-            vectors.append(builder.load(_address(context, builder, array, values[0], at, lanes), align=1))
-            has_next = builder.icmp_signed(">", values[3], at.type(row + 1))
-            at = builder.add(at, builder.select(has_next, values[2], at.type(0)))
+            vectors.append(builder.load(_address(context, builder, source, values[0], index, lanes), align=1))
+            has_next = builder.icmp_signed(">", values[2], index.type(row + 1))
+            index = builder.add(index, builder.select(has_next, stride(source, values[0]), index.type(0)))
         # Swapping the blocks off the diagonal, at each size in turn, transposes the square.
         for size in (1 << bit for bit in range(lanes.count.bit_length() - 1)):
             upper = [lane + (lanes.count - size) * bool(lane & size) for lane in places]
@@ -147,9 +155,12 @@ def load_columns(_: Any, array: Any, index: Any, stride: Any, rows: Any, count: 
                 _pick(builder, vectors[row & ~size], lower if row & size else upper, vectors[row | size])
                 for row in places
             ]
-        return context.make_tuple(builder, square, vectors)
+        index = values[4]
+        for vector in vectors:
+            builder.store(vector, _address(context, builder, target, values[3], index, lanes), align=1)
+            index = builder.add(index, stride(target, values[3]))
 
-    return square(array, types.intp, types.intp, types.intp, count), emit
+    return types.void(source, types.intp, types.intp, target, types.intp, count), emit
 
 
 @intrinsic
@@ -164,6 +175,17 @@ def add_product(_: Any, total: Any, left: Any, right: Any, origin: Any) -> Any:
         return builder.fadd(values[0], builder.fmul(values[1], values[2], flags=flags), flags=flags)
 
     return total(total, left, right, origin), emit
+
+
+@intrinsic
+def count_equal(_: Any, left: Any, right: Any) -> Any:
+    """Count the integers that equal their counterparts."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        marks = builder.bitcast(builder.icmp_signed("==", *values), ir.IntType(left.count))
+        return builder.zext(builder.ctpop(marks), ir.IntType(64))
+
+    return types.int64(left, right), emit
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import add_product, aligned_zeros, filled, load, load_columns, repeat, store, widen, zeros
+from lava_fvc.network.lanes import add_product, aligned_zeros, filled, load, repeat, store, transpose, widen, zeros
 
 kernel = kernel_using(lanes.__file__)
 _PROJECTED_COLUMNS = 64
@@ -125,6 +125,4 @@ def _mirror(matrix: np.ndarray) -> None:
     size = len(matrix)
     for j in range(0, size, _SQUARE):
         for i in range(0, j - j % _GRAM_COLUMNS, _SQUARE):
-            columns = load_columns(matrix, i * size + j, size, _SQUARE, _SQUARE)
-            for k in range(_SQUARE):
-                store(matrix, (j + k) * size + i, columns[k])
+            transpose(matrix, i * size + j, _SQUARE, matrix, j * size + i, _SQUARE)

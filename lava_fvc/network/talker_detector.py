@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lava_fvc.jit import kernel
 from lava_fvc.network.description import Layer
 
 
@@ -25,7 +26,7 @@ class TalkerDetector:
 
     def narrowed(self, patterns: np.ndarray) -> np.ndarray:
         """Fit a lateral layer's patterns into 16 bits."""
-        return np.clip(patterns >> self.pattern_shift, -32767, 32767).astype(np.int16)
+        return _narrowed(patterns, self.pattern_shift)
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,13 @@ class Trail:
     @classmethod
     def join(cls, blocks: Sequence[Trail]) -> Trail:
         return cls(np.concatenate([each.patterns for each in blocks]), np.concatenate([each.spikes for each in blocks]))
+
+
+@kernel
+def _narrowed(patterns: np.ndarray, shift: int) -> np.ndarray:
+    result = np.empty(patterns.shape, np.int16)
+    for step in range(len(patterns)):
+        source = np.ascontiguousarray(patterns[step])
+        for i in range(len(source)):
+            result[step, i] = min(max(np.int32(source[i] >> shift), np.int32(-32767)), np.int32(32767))
+    return result

@@ -5,13 +5,18 @@ as long as it lasts, where a speaker who says the same words again drifts. So a 
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
+from lava_fvc.network.front_end import FrontEnd
+from lava_fvc.network.lanes import load, repeat, store
 from lava_fvc.parallel import cores, map_in_threads
 from lava_fvc.speech.finding import Speech
 
+kernel = kernel_using(lanes.__file__)
 _BAND_HZ = (350, 3200)  # What a telephone leaves.
 _GROUPS = 10
 _CHANGE_STEPS = 3
@@ -26,6 +31,7 @@ _BLOCK_STEPS = 25
 _FEWEST_BLOCKS = 3
 _FEWEST_STEPS = 40
 _LAGS_AT_ONCE = 256
+_LANES = 64
 # A match's strength is its correlation times the root of its steps of speech. docs/inputs.md gives the margin.
 COPY_STRENGTH = 4.2
 _LEAST_CORRELATION = 0.15
@@ -39,20 +45,13 @@ def fingerprint(speech: Speech, *, limit_s: float = np.inf) -> np.ndarray:
 
     It is zero outside speech. References store parts of it, so its definition cannot change.
     """
-    centres_hz = speech.front_end.centres_hz
-    bands = np.flatnonzero((centres_hz > _BAND_HZ[0]) & (centres_hz < _BAND_HZ[1]))
-    edges = np.linspace(0, len(bands), _GROUPS, endpoint=False).astype(int)
+    edges = _group_edges(speech.front_end)
     all_steps = speech.steps - speech.steps[0]
     changes = np.zeros((all_steps[-1] + 1, _GROUPS), np.int8)
     done = 0
     for block in speech.levels:
-        steps = all_steps[done : done + len(block)]
+        _fill_changes(block, edges, all_steps[done : done + len(block)], changes)
         done += len(block)
-        groups = np.add.reduceat(block[:, bands].astype(np.float32), edges, axis=1) * _GROUPS / len(bands)
-        change = groups[_CHANGE_STEPS:] - groups[:-_CHANGE_STEPS]
-        change -= change.mean(axis=1, keepdims=True)
-        unbroken = steps[_CHANGE_STEPS:] - steps[:-_CHANGE_STEPS] == _CHANGE_STEPS
-        changes[steps[_CHANGE_STEPS:]] = np.clip(change, -_LARGEST_CHANGE, _LARGEST_CHANGE) * unbroken[:, None]
     return changes[: int(min(limit_s / speech.front_end.step_s, len(changes)))].copy()
 
 
@@ -108,12 +107,41 @@ def find_probes(probes: np.ndarray, changes: np.ndarray) -> tuple[int, int] | No
     return None
 
 
+@cache
+def _group_edges(front_end: FrontEnd) -> np.ndarray:
+    """Return the first band of each group, and the band after the last."""
+    bands = np.flatnonzero((front_end.centres_hz > _BAND_HZ[0]) & (front_end.centres_hz < _BAND_HZ[1]))
+    return np.r_[bands[np.linspace(0, len(bands), _GROUPS, endpoint=False).astype(int)], bands[-1] + 1]
+
+
 def _spread(spoken: np.ndarray, most: int) -> np.ndarray:
     """Return all of the steps, or ``most`` runs of them that are evenly spread."""
     if len(spoken) <= most * _PROBE_STEPS:
         return spoken
     starts = np.linspace(0, len(spoken) - _PROBE_STEPS, most).astype(int)
     return spoken[(starts[:, None] + np.arange(_PROBE_STEPS)).ravel()]
+
+
+@kernel
+def _fill_changes(levels: np.ndarray, edges: np.ndarray, steps: np.ndarray, changes: np.ndarray) -> None:
+    """Fill the rows ``steps`` of a fingerprint. The order of these float32 operations is part of its definition."""
+    groups = np.empty((len(levels), _GROUPS), np.float32)
+    change = np.empty(_GROUPS, np.float32)
+    for row in range(len(levels)):
+        for group in range(_GROUPS):
+            total = np.int64(levels[row, edges[group]])
+            for band in range(np.uint64(edges[group] + 1), np.uint64(edges[group + 1])):
+                total += levels[row, band]
+            groups[row, group] = np.float32(total * _GROUPS) / np.float32(edges[-1] - edges[0])
+        if row < _CHANGE_STEPS or steps[row] - steps[row - _CHANGE_STEPS] != _CHANGE_STEPS:
+            continue
+        for group in range(_GROUPS):
+            change[group] = groups[row, group] - groups[row - _CHANGE_STEPS, group]
+        low = (change[0] + change[1]) + (change[2] + change[3])
+        high = (change[4] + change[5]) + (change[6] + change[7])
+        mean = (low + high + change[8] + change[9]) / np.float32(_GROUPS)
+        for group in range(_GROUPS):
+            changes[steps[row], group] = min(max(int(change[group] - mean), -_LARGEST_CHANGE), _LARGEST_CHANGE)
 
 
 @kernel
@@ -183,31 +211,28 @@ def _add_block(
     first: np.ndarray, steps: np.ndarray, second: np.ndarray, lag: int, before: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add to running sums, for each lag from ``lag`` on: the products, each side's energy, and the common steps."""
-    for row in range(4):
-        for shift in range(_LAGS_AT_ONCE):
-            sums[row, shift] = before[row, shift]
-    products = sums[0]
-    own_energy = sums[1]
-    other_energy = sums[2]
-    common = sums[3]
-    for step in steps:
-        at = _LAGS_AT_ONCE + step + lag
-        if not 0 <= at < second.shape[1] - _LAGS_AT_ONCE:
-            continue
-        for group in range(_GROUPS):
-            value = first[group, _LAGS_AT_ONCE + step]
-            others = second[group, at : at + _LAGS_AT_ONCE]
-            for shift in range(_LAGS_AT_ONCE):
-                products[shift] += value * others[shift]
-        energy = first[_ENERGY, _LAGS_AT_ONCE + step]
-        energies = second[_ENERGY, at : at + _LAGS_AT_ONCE]
-        is_speech = second[_IS_SPEECH, at : at + _LAGS_AT_ONCE]
-        for shift in range(_LAGS_AT_ONCE):
-            own_energy[shift] += energy * is_speech[shift]
-        for shift in range(_LAGS_AT_ONCE):
-            other_energy[shift] += energies[shift]
-        for shift in range(_LAGS_AT_ONCE):
-            common[shift] += is_speech[shift]
+    width = second.shape[1]
+    for shift in range(0, _LAGS_AT_ONCE, _LANES):
+        products = load(before, shift, _LANES)
+        own_energy = load(before, _LAGS_AT_ONCE + shift, _LANES)
+        other_energy = load(before, 2 * _LAGS_AT_ONCE + shift, _LANES)
+        common = load(before, 3 * _LAGS_AT_ONCE + shift, _LANES)
+        for step in steps:
+            own = _LAGS_AT_ONCE + step
+            at = own + lag + shift
+            if not _LAGS_AT_ONCE - _LANES < at < width - _LAGS_AT_ONCE:
+                continue
+            for group in range(_GROUPS):
+                value = repeat(load(first, group * first.shape[1] + own, 1), _LANES)
+                products += value * load(second, group * width + at, _LANES)
+            is_speech = load(second, _IS_SPEECH * width + at, _LANES)
+            own_energy += repeat(load(first, _ENERGY * first.shape[1] + own, 1), _LANES) * is_speech
+            other_energy += load(second, _ENERGY * width + at, _LANES)
+            common += is_speech
+        store(sums, shift, products)
+        store(sums, _LAGS_AT_ONCE + shift, own_energy)
+        store(sums, 2 * _LAGS_AT_ONCE + shift, other_energy)
+        store(sums, 3 * _LAGS_AT_ONCE + shift, common)
 
 
 @kernel

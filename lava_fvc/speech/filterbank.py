@@ -10,7 +10,7 @@ import scipy
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd, mel_spaced
-from lava_fvc.network.lanes import aligned_zeros, load, load_columns, repeat, store, zeros
+from lava_fvc.network.lanes import aligned_zeros, load, repeat, store, transpose, zeros
 from lava_fvc.speech import spectra
 from lava_fvc.speech.spectra import LANES, fill_power, room_for
 
@@ -109,9 +109,7 @@ def apply_filters(squared: np.ndarray, bank: Bank, power: np.ndarray) -> None:
         start = ends[band]
     whole = filters - filters % LANES if steps == LANES else 0
     for band in range(0, whole, LANES):
-        by_step = load_columns(totals, band * LANES, LANES, LANES, LANES)
-        for step in range(LANES):
-            store(power, step * filters + band, by_step[step])
+        transpose(totals, band * LANES, LANES, power, band, LANES)
     for band in range(whole, filters):
         for step in range(steps):
             power[step, band] = totals[band, step]

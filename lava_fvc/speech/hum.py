@@ -7,15 +7,20 @@ from functools import cache
 import numpy as np
 
 from lava_fvc.audio.stream import BLOCK_SAMPLES
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
+from lava_fvc.network.lanes import filled, larger, load, smaller, store, transpose
 from lava_fvc.network.simulation import in_blocks
 from lava_fvc.speech import spectra
+from lava_fvc.speech.spectra import LANES
 
+kernel = kernel_using(lanes.__file__)
 STRETCH = 8192  # Samples. Half a second parts the harmonics of the mains, and no voice holds its pitch that long.
 _MIN_STRETCHES = 5
 _NEIGHBOURS = 20  # Bins that give the level around a tone.
 _PROMINENCE = 10 ** (15 / 10)
 _LOWEST_HZ = 40
+_INFINITE_BITS = 0x7F800000
 _AUDIBLE_DB = -30.0  # Both are relative to the speech.
 _FAINTEST_TONE_DB = -65.0
 _HOP = 128  # A tone is measured in each hop of samples,
@@ -32,26 +37,22 @@ class Hum:
 
 
 def find_hum(stretches: np.ndarray, speech_power: float, rate_hz: int) -> Hum | None:
-    """Find tones that stand out in all but one of some ``stretches`` of samples, and are loud enough to matter."""
+    """Find tones that stand out in all but one of up to 16 ``stretches`` of samples, and are loud enough to matter."""
     if len(stretches) < _MIN_STRETCHES:
         return None
-    power = spectra.power_spectra(stretches, _plan())
-    second = _second_lowest(power[: len(power) - len(power) % _NEIGHBOURS], len(stretches))
-    around = np.sort(second.reshape(-1, _NEIGHBOURS))[:, _NEIGHBOURS // 2]
-    # The higher of two neighbourhoods, so that the edge of a band is no tone.
-    around = np.maximum(around, np.minimum(np.r_[around[1:], 0], np.r_[0, around[:-1]])).repeat(_NEIGHBOURS)
-    before = second[:-2]
-    middle = second[1:-1]
-    after = second[2:]
-    least = np.maximum(_PROMINENCE * around[1:-1], speech_power * 10 ** (_FAINTEST_TONE_DB / 10))
-    bins = np.flatnonzero((middle > least) & (middle > before) & (middle >= after))
-    bins = bins[bins + 1 >= _LOWEST_HZ * STRETCH / rate_hz]
-    level_db = float(10 * np.log10((before + middle + after)[bins].sum() / speech_power + 1e-30))
+    second = _second_lowest(spectra.power_spectra(spectra.as_rows(stretches), _plan()), len(stretches))
+    around = np.sort(second.reshape(-1, _NEIGHBOURS))[:, _NEIGHBOURS // 2].copy()
+    faintest = np.float32(speech_power * 10 ** (_FAINTEST_TONE_DB / 10))
+    bins = _tones(second, around, faintest, _LOWEST_HZ * STRETCH / rate_hz)
+    if not len(bins):
+        return None
+    before, middle, after = second[bins + np.array([[-1], [0], [1]])]
+    level_db = float(10 * np.log10((before + middle + after).sum() / speech_power + 1e-30))
     if level_db < _AUDIBLE_DB:
         return None
-    left, top, right = (np.log(each[bins] + 1e-37) for each in (before, middle, after))
+    left, top, right = (np.log(each + 1e-37) for each in (before, middle, after))
     between_bins = (left - right) / (left - 2 * top + right) / 2
-    return Hum(tuple(((bins + 1 + between_bins) * rate_hz / STRETCH).round(2).tolist()), level_db)
+    return Hum(tuple(((bins + between_bins) * rate_hz / STRETCH).round(2).tolist()), level_db)
 
 
 def remove_hum(blocks: Iterable[np.ndarray], hum: Hum, rate_hz: int) -> Iterator[np.ndarray]:
@@ -85,16 +86,39 @@ def taper(size: int) -> np.ndarray:
 
 
 @kernel
-def _second_lowest(rows: np.ndarray, columns: int) -> np.ndarray:
-    """Return the second lowest of each row's first ``columns``."""
-    second = np.empty(len(rows), np.float32)
-    for row in range(len(rows)):
-        lowest = next_lowest = np.float32(np.inf)
+def _second_lowest(power: np.ndarray, columns: int) -> np.ndarray:
+    """Return the second lowest of each row's first ``columns``, for as many rows as make whole neighbourhoods."""
+    rows = len(power) - len(power) % _NEIGHBOURS
+    second = np.empty(rows + LANES, np.float32)
+    # Powers order as their bit patterns do.
+    bits = power.view(np.int32)
+    second_bits = second.view(np.int32)
+    square = np.empty((LANES, LANES), np.int32)
+    for row in range(0, rows, LANES):
+        transpose(bits, row * LANES, len(power) - row, square, 0, LANES)
+        lowest = next_lowest = filled(_INFINITE_BITS, LANES)
         for column in range(columns):
-            next_lowest = min(next_lowest, max(lowest, rows[row, column]))
-            lowest = min(lowest, rows[row, column])
-        second[row] = next_lowest
-    return second
+            values = load(square, column * LANES, LANES)
+            next_lowest = smaller(next_lowest, larger(lowest, values))
+            lowest = smaller(lowest, values)
+        store(second_bits, row, next_lowest)
+    return second[:rows]
+
+
+@kernel
+def _tones(power: np.ndarray, around: np.ndarray, faintest: float, lowest_bin: float) -> np.ndarray:
+    """List the peaks that stand out from ``around``, which has the level of each neighbourhood of bins."""
+    bins = np.empty(len(power), np.int64)
+    count = 0
+    for place in range(len(around)):
+        # The higher of two neighbourhoods, so that the edge of a band is no tone.
+        beside = min(around[place - 1], around[place + 1]) if 0 < place < len(around) - 1 else np.float32(0)
+        least = max(np.float32(_PROMINENCE) * max(around[place], beside), faintest)
+        for k in range(max(place * _NEIGHBOURS, 1), min((place + 1) * _NEIGHBOURS, len(power) - 1)):
+            if power[k] > least and k >= lowest_bin and power[k - 1] < power[k] >= power[k + 1]:
+                bins[count] = k
+                count += 1
+    return bins[:count]
 
 
 @kernel

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from lava_fvc.jit import kernel
+from lava_fvc.jit import kernel_using
+from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FrontEnd
+from lava_fvc.network.lanes import count_equal, filled, load, narrow
 from lava_fvc.speech.hum import taper
 
+kernel = kernel_using(lanes.__file__)
 _MAX_SNR_DB = 60.0
 _AUDIBLE = 1e-5  # Of the strongest band's power.
 _SOURCE_RATES_HZ = (6000, 8000, 11025, 12000)
@@ -17,6 +20,7 @@ _CLIFF_DB = 14.0
 _CLIFF_BANDS = 6
 _LOWEST_EDGE_HZ = 1200
 _AMPLITUDE_BINS = 12
+_AT_ONCE = 64
 _SIGN_BIT = -(1 << 31)
 
 
@@ -98,11 +102,17 @@ def clipped_share(windows: np.ndarray) -> float:
 def _phases(spectra: np.ndarray) -> np.ndarray:
     """Scale each bin to unit size. An empty one holds only leakage, whose phase is not random, and gives 0."""
     phases = np.empty_like(spectra)
+    sizes = np.empty(spectra.shape[1], np.float32)
     for row in range(len(spectra)):
-        sizes = np.sqrt(spectra[row].real ** 2 + spectra[row].imag ** 2)
+        parts = spectra[row].view(np.float32)
+        scaled = phases[row].view(np.float32)
+        for k in range(len(sizes)):
+            sizes[k] = np.sqrt(parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1])
         least = _LEAKAGE * sizes.max()
         for k in range(len(sizes)):
-            phases[row, k] = spectra[row, k] * (1 / sizes[k] if sizes[k] > least else 0)
+            scale = 1 / sizes[k] if sizes[k] > least else 0.0
+            scaled[2 * k] = parts[2 * k] * scale
+            scaled[2 * k + 1] = parts[2 * k + 1] * scale
     return phases
 
 
@@ -142,15 +152,15 @@ def _amplitude_counts(windows: np.ndarray, bins_per_unit: np.ndarray) -> np.ndar
     (positive, negative) = bins_per_unit
     samples = windows.ravel()
     top = np.float32(127)
-    bins = np.empty(len(samples), np.int8)
+    bins = np.zeros(len(samples) + _AT_ONCE, np.int8)
     for i in range(len(samples)):
         bins[i] = np.int32(min(max(samples[i] * (positive if samples[i] > 0 else negative), -top), top))
     # A pass for each bin vectorises, where adding each sample to its bin would not.
     for side, sign in enumerate((1, -1)):
         for number in range(half, _AMPLITUDE_BINS + 2):
-            wanted = np.int8(sign * number)
-            count = np.int32(0)
-            for i in range(len(bins)):
-                count = np.int32(count + (bins[i] == wanted))
+            wanted = narrow(filled(sign * number, _AT_ONCE), np.int8)
+            count = 0
+            for i in range(0, len(samples), _AT_ONCE):
+                count += count_equal(load(bins, i, _AT_ONCE), wanted)
             counts[side, number] = count
     return counts

@@ -10,7 +10,7 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import aligned_zeros, load, load_columns, repeat, store
+from lava_fvc.network.lanes import aligned_zeros, load, repeat, store, transpose
 
 kernel = kernel_using(lanes.__file__)
 LANES = 16
@@ -79,9 +79,9 @@ def fill_power(windows: np.ndarray, plan: Plan, work: np.ndarray, power: np.ndar
     points = len(places)
     # Even samples are the real parts, and odd ones the imaginary parts, of a transform of half the length.
     for first in range(0, len(work), LANES):
-        samples = load_columns(windows, first, windows.strides[0] // windows.itemsize, len(windows), LANES)
-        for i in range(LANES):
-            store(work, (first + i) * LANES, samples[i] * repeat(load(half_taper, first + i, 1), LANES))
+        transpose(windows, first, len(windows), work, first * LANES, LANES)
+        for i in range(first, first + LANES):
+            store(work, i * LANES, load(work, i * LANES, LANES) * repeat(load(half_taper, i, 1), LANES))
     _radix_4(work, roots)
     if len(last) > 1:
         _plain_dfts(work, roots, last)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class Survey:
         power: Blocks of band power.
         features: See ``detection.step_features``.
         detected: The spiking detector's decisions, where the front end has one.
-        windows: Samples of an even spread of the detected steps, by their rows.
+        windows: Samples of an even spread of the detected steps, which have the rows ``window_rows``.
         stretches: An even spread of longer runs of samples, for finding hum.
     """
 
@@ -37,12 +36,13 @@ class Survey:
     power: Spool
     features: np.ndarray
     detected: np.ndarray | None
-    windows: dict[int, np.ndarray]
+    windows: np.ndarray
+    window_rows: np.ndarray
     stretches: np.ndarray
 
     def windows_in(self, mask: np.ndarray) -> np.ndarray:
         """Return those of ``windows`` whose rows are marked."""
-        return np.array([window for row, window in self.windows.items() if mask[row]])
+        return self.windows[mask[self.window_rows]]
 
 
 def selected_windows(
@@ -85,8 +85,9 @@ def survey(
         power=power,
         features=np.concatenate(features),
         detected=None if front_end.detector == "energy" else listener.decisions(power, detect),
-        windows=dict(listener.windows.kept),
-        stretches=np.array(listener.stretches.kept),
+        windows=listener.windows.kept,
+        window_rows=listener.window_rows.kept,
+        stretches=listener.stretches.kept,
     )
 
 
@@ -100,18 +101,21 @@ class _Listener:
         self._lag = load_detector().lag_steps
         self._fired: list[np.ndarray] = []
         self._rows = 0
-        self.windows = _EvenSpread(MOST_WINDOWS)
-        self.stretches = _EvenSpread(MOST_STRETCHES)
+        self.windows = _EvenSpread(MOST_WINDOWS, np.empty((0, front_end.window), np.float32))
+        self.window_rows = _EvenSpread(MOST_WINDOWS, np.empty(0, int))
+        self.stretches = _EvenSpread(MOST_STRETCHES, np.empty((0, hum.STRETCH), np.float32))
 
     def add(self, windowed: np.ndarray, steps: np.ndarray, power: np.ndarray) -> None:
         self._fired.append(self._state(power))
-        spoken = self.windows.wanted(np.flatnonzero(self._fired[-1][self._lag :]))
-        self.windows.kept += zip((self._rows + spoken).tolist(), windowed[spoken], strict=True)
+        (spoken,) = self._fired[-1][self._lag :].nonzero()
+        self.windows.keep(windowed[self.windows.wanted(spoken)])
+        self.window_rows.keep(self._rows + self.window_rows.wanted(spoken))
         size = self._stretch_steps
         starts = np.arange(0, len(steps) - size + 1, size)
         starts = self.stretches.wanted(starts[steps[starts + size - 1] - steps[starts] == size - 1])
-        hops = windowed[:, : self._front_end.hop]
-        self.stretches.kept += [hops[start : start + size].flatten()[: hum.STRETCH] for start in starts]
+        hop = self._front_end.hop
+        hops = windowed[starts[:, None] + np.arange(size), :hop]
+        self.stretches.keep(hops.reshape(len(starts), size * hop)[:, : hum.STRETCH])
         self._rows += len(steps)
 
     def decisions(self, power: Spool, detect: Detect | None) -> np.ndarray:
@@ -124,17 +128,20 @@ class _Listener:
 class _EvenSpread:
     """``kept`` has at most ``most`` items, evenly spread over all that are offered."""
 
-    def __init__(self, most: int) -> None:
-        self.kept: list[Any] = []
+    def __init__(self, most: int, empty: np.ndarray) -> None:
+        self.kept = empty
         self._most = most
         self._stride = 1
         self._offered = 0
 
     def wanted(self, offered: np.ndarray) -> np.ndarray:
-        """Return those of ``offered`` whose items should be added to ``kept``."""
+        """Return those of ``offered`` whose items should be given to ``keep``."""
         while self._offered + len(offered) > self._most * self._stride:
             self._stride *= 2
-            del self.kept[1::2]
+            self.kept = self.kept[::2]
         first = -self._offered % self._stride
         self._offered += len(offered)
         return offered[first :: self._stride]
+
+    def keep(self, items: np.ndarray) -> None:
+        self.kept = np.concatenate([self.kept, items]) if len(self.kept) else items
