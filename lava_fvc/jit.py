@@ -3,25 +3,43 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
+_CACHE_FORMAT = 2
+
 
 class _Stored(CompileResultCacheImpl):
-    """Stores a kernel without the names of the modules that Numba took its array functions from.
+    """Stores a kernel so that loading it does no more than running it needs.
 
-    Loading would import them, and SciPy with them, for globals that compiled code never reads.
+    Numba would import the modules that it took its array functions from, and SciPy with them, for globals that compiled
+    code never reads. It would also parse each kernel's bitcode, which only the compiling of its callers needs.
     """
 
     def reduce(self, result: Any) -> tuple[Any, ...]:
-        *parts, environments = super().reduce(result)
-        return *parts, tuple(map(_without_globals, environments))
+        (name, kind, (machine_code, bitcode)), *parts, environments = super().reduce(result)
+        module = result.library._get_module_for_linking()
+        symbols = [each.name for each in (*module.functions, *module.global_variables) if not each.is_declaration]
+        library = (name, kind, (machine_code, llvm.parse_assembly("").as_bitcode()))
+        return symbols, bitcode, library, *parts, tuple(map(_without_globals, environments))
+
+    def rebuild(self, target_context: Any, payload: tuple[Any, ...]) -> Any:
+        symbols, bitcode, *parts = payload
+        target_context.codegen()._engine._defined_symbols.update(symbols)
+        result = super().rebuild(target_context, parts)
+        result.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
+        return result
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return super().get_filename_base(fullname, f"{abiflags}.{_CACHE_FORMAT}")
 
 
 def _without_globals(environment: Environment) -> Environment:

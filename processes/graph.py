@@ -12,13 +12,13 @@ from lava.magma.core.run_configs import Loihi2SimCfg
 from lava_fvc.network.description import Layer, Network
 from lava_fvc.network.simulation import Activity, Outcome
 from lava_fvc.network.talker_detector import TalkerDetector, Trail
-from lava_fvc.processes import encoder, lateral, lif, probes, readout, stdp
+from lava_fvc.processes import encoder, fused, lateral, lif, probes, readout, stdp
 from lava_fvc.processes.blocks import LAST, MORE, BlockProcess, padded, take
-from lava_fvc.processes.bundle import heard_by
 
 _CHANNEL_SIZE = 12  # Lets a process handle several blocks each time it wakes. Lava's 64 would hold many megabytes.
 _MODELS: tuple[Any, ...] = (
     encoder.SpikeEncoderModel,
+    fused.FusedNetworkModel,
     lateral.LateralLayerModel,
     lif.GradedLayerModel,
     lif.LearningLayerModel,
@@ -80,71 +80,66 @@ class Graph:
 
 
 class NetworkGraph(Graph):
-    """Encoder, layers, plastic synapses and readouts. Layers that nothing else listens to share a process."""
+    """One ``FusedNetwork``, which works through several recordings without waiting for the host."""
 
-    def __init__(
-        self, network: Network, block_steps: int, *, record: bool = False, talkers: TalkerDetector | None = None
-    ) -> None:
-        self._network = network
-        self._talkers = talkers
-        self._options: dict[str, Any] = {"block_steps": block_steps, "only_at_end": True}
-        first = encoder.SpikeEncoder(network.encoder, network.front_end, block_steps=block_steps)
-        self._parts: list[BlockProcess] = [first]
-        self._sources: dict[int, BlockProcess] = {0: first}
-        self._add_layers(block_steps, record=record)
-        self._voiceprints = [*self._add_lateral(), *self._add_plastic()]
-        self._counts = next(part for part in self._parts if isinstance(part, stdp.STDPLayer)).counts_out
-        self._taps = [_tap(source) for source in self._sources.values() if record]
-        self._activity: list[Activity] = []
-        self._trails = self._add_talkers(talkers, block_steps) if talkers else None
-        exits = [*self._voiceprints, self._counts, *(tap.out for tap in self._taps)]
-        exits += self._trails.ports if self._trails else []
-        super().__init__(first.a_in, self._parts, exits, pipelined=not record)
-
-    def processes(self) -> list[Any]:
-        return [*self._parts, *self._taps]
+    def __init__(self, network: Network, block_steps: int, *, talkers: TalkerDetector | None = None) -> None:
+        process = fused.FusedNetwork(network, talkers, block_steps=block_steps)
+        self._trails = _Trails(process.trail_out, block_steps) if talkers else None
+        exits = [process.voiceprint_out, process.counts_out, *process.trail_out]
+        super().__init__(process.a_in, [process], exits, pipelined=True)
 
     def feed(self, rows: np.ndarray, last: bool, *, more: bool = False) -> None:
         if self._trails:
             self._trails.expect(len(rows), last, self._depth)
         super().feed(rows, last, more=more)
-        if self._taps:
-            taps = [take(tap.out).reshape(3, self.root.block_steps, -1)[:, : len(rows)] for tap in self._taps]
-            spikes = [taps[0][0].astype(np.int8)]
-            for tap, graded in zip(taps[1:], self._network.graded[1:], strict=True):
-                spikes.append(tap[0].astype(np.int16 if graded else np.int8))
-            self._activity.append(Activity(spikes, [tap[1] for tap in taps[1:]], [tap[2] for tap in taps[1:]]))
 
     def result(self) -> Outcome:
         trail = self._trails.take() if self._trails else None
-        voiceprint = np.concatenate([take(port) for port in self._voiceprints])
-        activity = Activity.join(self._activity) if self._activity else None
-        self._activity = []
-        return Outcome(voiceprint, take(self._counts), activity, trail)
+        return Outcome(take(self.root.voiceprint_out), take(self.root.counts_out), trail=trail)
 
-    def _add_layers(self, block_steps: int, *, record: bool) -> None:
-        network = self._network
-        heard = heard_by(network, network.rules) | ({self._talkers.source} if self._talkers else set())
-        chain = []
-        for number, layer in enumerate(network.layers, 1):
+
+class TracedGraph(Graph):
+    """A process for the encoder, each layer, each set of plastic synapses and each readout, with all steps traced."""
+
+    def __init__(self, network: Network, block_steps: int) -> None:
+        self._network = network
+        self._options: dict[str, Any] = {"block_steps": block_steps, "only_at_end": True}
+        first = encoder.SpikeEncoder(network.encoder, network.front_end, block_steps=block_steps)
+        self._sources: list[BlockProcess] = [first]
+        for layer, graded in zip(network.layers, network.graded[1:], strict=True):
             assert isinstance(layer, Layer)
-            chain.append(layer)
-            if record or number in heard:
-                kind = lif.GradedLayer if network.graded[number] else lif.LIFLayer
-                process = kind(chain, block_steps=block_steps, record=record)
-                self._parts[-1].s_out.connect(process.s_in)
-                self._parts.append(process)
-                self._sources[number] = process
-                chain = []
+            process = (lif.GradedLayer if graded else lif.LIFLayer)(layer, block_steps=block_steps, record=True)
+            self._sources[-1].s_out.connect(process.s_in)
+            self._sources.append(process)
+        self._parts = list(self._sources)
+        self._voiceprints = [*self._add_lateral(), *self._add_plastic()]
+        self._counts = next(part for part in self._parts if isinstance(part, stdp.STDPLayer)).counts_out
+        self._taps = [_tap(source) for source in self._sources]
+        self._activity: list[Activity] = []
+        super().__init__(first.a_in, self._parts, [*self._voiceprints, self._counts, *(tap.out for tap in self._taps)])
+
+    def processes(self) -> list[Any]:
+        return [*self._parts, *self._taps]
+
+    def feed(self, rows: np.ndarray, last: bool, *, more: bool = False) -> None:
+        super().feed(rows, last, more=more)
+        taps = [take(tap.out).reshape(3, self.root.block_steps, -1)[:, : len(rows)] for tap in self._taps]
+        spikes = [taps[0][0].astype(np.int8)]
+        for tap, graded in zip(taps[1:], self._network.graded[1:], strict=True):
+            spikes.append(tap[0].astype(np.int16 if graded else np.int8))
+        self._activity.append(Activity(spikes, [tap[1] for tap in taps[1:]], [tap[2] for tap in taps[1:]]))
+
+    def result(self) -> Outcome:
+        voiceprint = np.concatenate([take(port) for port in self._voiceprints])
+        activity = Activity.join(self._activity)
+        self._activity = []
+        return Outcome(voiceprint, take(self._counts), activity)
 
     def _add_lateral(self) -> Iterator[OutPort]:
         network = self._network
         for layer in network.lateral:
             sizes = [network.sizes[population] for population in layer.among]
-            talkers = self._talkers if layer is network.lateral[0] else None
-            process = lateral.LateralLayer(
-                layer, sizes, graded_input=network.encoder.graded, talkers=talkers, **self._options
-            )
+            process = lateral.LateralLayer(layer, sizes, graded_input=network.encoder.graded, **self._options)
             for population, port in zip(layer.among, process.inputs, strict=True):
                 self._sources[population].s_out.connect(port)
             self._parts.append(process)
@@ -156,20 +151,11 @@ class NetworkGraph(Graph):
             synapses = stdp.STDPLayer(layer.rule, post=post, pre=pre, **self._options)
             process = readout.Readout(layer.projection, **self._options)
             self._sources[layer.rule.pre].s_out.connect(synapses.pre_in)
-            self._sources[len(self._network.layers)].s_out.connect(synapses.post_in)
+            self._sources[-1].s_out.connect(synapses.post_in)
             synapses.dw_out.connect(process.dw_in)
             synapses.counts_out.connect(process.counts_in)
             self._parts += [synapses, process]
             yield process.voiceprint_out
-
-    def _add_talkers(self, talkers: TalkerDetector, block_steps: int) -> _Trails:
-        ports = [next(part for part in self._parts if isinstance(part, lateral.LateralLayer)).patterns_out]
-        if talkers.layers:
-            process = lif.LIFLayer(talkers.layers, block_steps=block_steps)
-            self._sources[talkers.source].s_out.connect(process.s_in)
-            self._parts.append(process)
-            ports.append(process.s_out)
-        return _Trails(ports, block_steps)
 
 
 class _Trails:

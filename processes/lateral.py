@@ -12,7 +12,6 @@ from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
 from lava_fvc.network.description import MAX_AMONG, Lateral
 from lava_fvc.network.lateral import LateralState, read_lateral
-from lava_fvc.network.talker_detector import TalkerDetector
 from lava_fvc.processes.blocks import BlockModel, BlockProcess, in_port, out_port
 
 
@@ -20,8 +19,7 @@ class LateralLayer(BlockProcess):
     """A ``Lateral``, among populations of the given ``sizes``. ``inputs`` lists a port for each.
 
     The Var ``dw`` adds up the weight change in the readout's basis. ``voiceprint_out``
-    sends its readout. ``graded_input`` says that the encoder's spikes carry a value. With ``talkers``,
-    ``patterns_out`` sends each step's spikes in the basis, as a ``Trail`` holds them.
+    sends its readout. ``graded_input`` says that the encoder's spikes carry a value.
     """
 
     def __init__(
@@ -30,19 +28,15 @@ class LateralLayer(BlockProcess):
         sizes: list[int],
         *,
         graded_input: bool = False,
-        talkers: TalkerDetector | None = None,
         block_steps: int = 1,
         only_at_end: bool = False,
     ) -> None:
-        super().__init__(
-            block_steps=block_steps, only_at_end=only_at_end, layer=layer, graded_input=graded_input, talkers=talkers
-        )
+        super().__init__(block_steps=block_steps, only_at_end=only_at_end, layer=layer, graded_input=graded_input)
         # Lava cannot concatenate ports, and a model's ports are fixed, so some stay unused.
         ports = [InPort(shape=self.shape(size)) for size in [*sizes, *[1] * (MAX_AMONG - len(sizes))]]
         self.a_in, self.b_in, self.c_in, self.d_in = ports
         self.inputs = ports[: len(sizes)]
         self.voiceprint_out = OutPort(shape=(layer.size,))
-        self.patterns_out = OutPort(shape=self.shape(layer.rank))
         self.dw = Var(shape=(layer.rank, layer.rank), init=0)
 
 
@@ -54,7 +48,6 @@ class LateralLayerModel(BlockModel):
     c_in = in_port(np.int8)
     d_in = in_port(np.int8)
     voiceprint_out = out_port(np.float32)
-    patterns_out = out_port(np.int16)
     dw = LavaPyType(np.ndarray, np.int64)
 
     def __init__(self, proc_params: Any) -> None:
@@ -64,9 +57,7 @@ class LateralLayerModel(BlockModel):
     def advance(self) -> None:
         self._state.change = self.dw
         ports = (self.a_in, self.b_in, self.c_in, self.d_in)[: len(self._state.layer.among)]
-        patterns = self._state([self.receive(port) for port in ports])
-        if talkers := self.proc_params["talkers"]:
-            self.send(self.patterns_out, talkers.narrowed(patterns))
+        self._state([self.receive(port) for port in ports])
 
     def report(self) -> None:
         if self.voiceprint_out.csp_ports:

@@ -40,13 +40,14 @@ class Engine:
     def run(
         self, frames: Iterable[np.ndarray], *, record: bool = False, talkers: TalkerDetector | None = None
     ) -> Outcome:
-        """Run one recording's frames, from a state of rest. With ``talkers``, the outcome has their trail."""
+        """Run one recording's frames, from a state of rest. The outcome has a record or the ``talkers``' trail."""
         return self.run_all([frames], record=record, talkers=talkers)[0]
 
     def run_all(
         self, recordings: Sequence[Iterable[np.ndarray]], *, record: bool = False, talkers: TalkerDetector | None = None
     ) -> list[Outcome]:
         """Run each of a few recordings. Lava is faster with several at once."""
+        assert not (record and talkers)
         network = self.model.network
         if self._board:
             learns = self.profile.plasticity == "chip"
@@ -85,7 +86,10 @@ class Engine:
         block_steps = self.profile.block_steps
         if not runtime.built:
             warm_up = partial(simulate, network, self._silence, talkers=talkers)
-            runtime.build("NetworkGraph", network, block_steps, warm_up=warm_up, record=record, talkers=talkers)
+            if record:
+                runtime.build("TracedGraph", network, block_steps, warm_up=warm_up)
+            else:
+                runtime.build("NetworkGraph", network, block_steps, warm_up=warm_up, talkers=talkers)
         return runtime.run_all([in_blocks(frames, block_steps) for frames in recordings])
 
 

@@ -27,15 +27,15 @@ from tests.conftest import OTHER, ROOT, SAME, needs_lava
 pytestmark = needs_lava
 
 
-def started(network, block_steps=32, **options):
+def started(network, block_steps=32, graph="NetworkGraph", **options):
     runtime = Runtime()
-    runtime.build("NetworkGraph", network, block_steps, **options)
+    runtime.build(graph, network, block_steps, **options)
     return runtime
 
 
 def assert_same_run(network, block_steps, steps=(70, 33)):
     """Two recordings go through one runtime, so the second also shows that all state was reset."""
-    with started(network, block_steps, record=True) as runtime:
+    with started(network, block_steps, "TracedGraph") as runtime:
         for seed, count in enumerate(steps):
             frames = random_frames(network, count, seed)
             got = runtime.run(in_blocks([frames], block_steps))
@@ -85,7 +85,7 @@ def test_convolutions_in_blocks_equal_native(block_steps):
 
 
 @pytest.mark.parametrize("depth", [0, 2])
-def test_a_chain_in_one_process_leaves_the_talkers_trail(depth):
+def test_the_fused_process_leaves_the_talkers_trail(depth):
     network = random_convolutional_network(1)
     rng = np.random.default_rng(0)
     layers = (random_layer(rng, 24, 7, graded=True), random_layer(rng, 7, 3))
@@ -96,6 +96,7 @@ def test_a_chain_in_one_process_leaves_the_talkers_trail(depth):
     for frames, got in zip(recordings, outcomes, strict=True):
         expected = simulate(network, [frames], talkers=talkers)
         assert np.array_equal(got.voiceprint, expected.voiceprint)
+        assert np.array_equal(got.counts, expected.counts)
         assert np.array_equal(got.trail.patterns, expected.trail.patterns)
         assert np.array_equal(got.trail.spikes, expected.trail.spikes)
     assert expected.trail.spikes.any() == bool(depth)
@@ -131,7 +132,7 @@ def test_a_model_that_raises_gives_an_error():
     assert_ends(runtime.pid)
 
 
-@pytest.mark.parametrize("victim", [0, 3, -1])
+@pytest.mark.parametrize("victim", [0, 1, -1])
 def test_a_killed_process_gives_an_error_and_leaves_nothing(victim):
     network = random_network()
     runtime = started(network)
@@ -165,7 +166,7 @@ def test_the_end_of_the_caller_ends_the_graph(how):
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=ROOT) as caller:
         leader = int(caller.stdout.readline())
-        assert len(group(leader)) > 5
+        assert len(group(leader)) >= 3
         caller.send_signal(how)
         assert caller.wait(20)
     assert_ends(leader)
@@ -243,11 +244,11 @@ def test_forked_workers_share_a_runtime_and_never_inherit_half_a_recording():
     )
 
 
-@pytest.mark.parametrize(("record", "count"), [(False, 40), (True, 3)])
-def test_recordings_that_go_through_together_stay_apart(record, count):
+@pytest.mark.parametrize(("graph", "count"), [("NetworkGraph", 40), ("TracedGraph", 3)])
+def test_recordings_that_go_through_together_stay_apart(graph, count):
     network = random_network(4)
     recordings = [random_frames(network, 1 + seed * 37 % 100, seed) for seed in range(count)]
-    with started(network, 32, record=record) as runtime:
+    with started(network, 32, graph) as runtime:
         for _ in range(2):
             outcomes = runtime.run_all([in_blocks([frames], 32) for frames in recordings])
             for frames, outcome in zip(recordings, outcomes, strict=True):
