@@ -66,8 +66,10 @@ def examine(
     except AudioError:
         return Finding()
     stride = int(speech.quality.net_speech_s // _LONGEST_S) + 1
-    lengths = [len(block) for block in speech.levels]
-    times_s = np.concatenate(np.split(speech.times_s, np.cumsum(lengths)[:-1])[::stride])
+    times_s = speech.times_s
+    if stride > 1:
+        lengths = [len(block) for block in speech.levels]
+        times_s = np.concatenate(np.split(times_s, np.cumsum(lengths)[:-1])[::stride])
     frames = islice(speech.frames(), 0, None, stride)
     return judge(Patterns(frames, model, load_talker_space(model.sha256), trail), times_s, segmented)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 LINE_BYTES = 64
@@ -28,16 +29,23 @@ class _LanesModel(models.PrimitiveModel):
 
 
 @register_jitable
-def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
+def aligned_empty(rows: int, columns: int, dtype: Any) -> np.ndarray:
     """Make an array that starts on a cache line, since a vector that straddles two costs twice as much."""
-    room = np.zeros(rows * columns + LINE_BYTES, dtype)
+    room = np.empty(rows * columns + LINE_BYTES, dtype)
     start = -np.intp(room.ctypes.data) % LINE_BYTES // room.itemsize
     return room[start : start + rows * columns].reshape(rows, columns)
 
 
+@register_jitable
+def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
+    result = aligned_empty(rows, columns, dtype)
+    result.ravel()[:] = 0
+    return result
+
+
 def aligned(array: np.ndarray) -> np.ndarray:
     """Copy an array to the start of a cache line."""
-    result = aligned_zeros(1, array.size, array.dtype).reshape(array.shape)
+    result = aligned_empty(1, array.size, array.dtype).reshape(array.shape)
     result[:] = array
     return result
 
@@ -68,6 +76,21 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, values[0], values[1], lanes), align=1)
 
     return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache. The index may lie past the array's end."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], Lanes(array.dtype, 1))
+        word = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        for_reading, keep_near, as_data = word(0), word(3), word(1)
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_near, as_data])
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -4,7 +4,18 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import add_product, aligned_zeros, filled, load, repeat, store, transpose, widen, zeros
+from lava_fvc.network.lanes import (
+    add_product,
+    aligned_zeros,
+    filled,
+    load,
+    prefetch,
+    repeat,
+    store,
+    transpose,
+    widen,
+    zeros,
+)
 
 kernel = kernel_using(lanes.__file__)
 _PROJECTED_COLUMNS = 64
@@ -86,6 +97,7 @@ def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray
         for j in range(0, size - spare, _PROJECTED_COLUMNS):
             partial = zeros(_PROJECTED_COLUMNS, np.int32)
             for i in range(start, end):
+                prefetch(weights, (i + _PROJECTED_ROWS) * size + j)
                 partial += widen(load(weights, i * size + j, _PROJECTED_COLUMNS), np.int32) * filled(
                     rows[i], _PROJECTED_COLUMNS
                 )

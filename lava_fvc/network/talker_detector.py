@@ -50,7 +50,8 @@ class Trail:
 def _narrowed(patterns: np.ndarray, shift: int) -> np.ndarray:
     result = np.empty(patterns.shape, np.int16)
     for step in range(len(patterns)):
-        source = np.ascontiguousarray(patterns[step])
+        source = patterns[step]
+        target = result[step]
         for i in range(len(source)):
-            result[step, i] = min(max(np.int32(source[i] >> shift), np.int32(-32767)), np.int32(32767))
+            target[i] = min(max(np.int32(source[i] >> shift), np.int32(-32767)), np.int32(32767))
     return result

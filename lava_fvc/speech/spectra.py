@@ -10,7 +10,7 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes
-from lava_fvc.network.lanes import aligned_zeros, load, repeat, store, transpose
+from lava_fvc.network.lanes import aligned_empty, load, repeat, store, transpose
 
 kernel = kernel_using(lanes.__file__)
 LANES = 16
@@ -69,7 +69,7 @@ def power_spectra(windows: np.ndarray, plan: Plan) -> np.ndarray:
 def room_for(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """Make the last two arguments of ``fill_power``."""
     points = len(plan.places)
-    return aligned_zeros(2 * points, LANES, np.float32), aligned_zeros(points + 1, LANES, np.float32)
+    return aligned_empty(2 * points, LANES, np.float32), aligned_empty(points + 1, LANES, np.float32)
 
 
 @kernel
@@ -123,7 +123,7 @@ def _radix_4(work: np.ndarray, roots: np.ndarray) -> None:
 def _plain_dfts(work: np.ndarray, roots: np.ndarray, last: tuple[int, ...]) -> None:
     span = len(last)
     turn = len(work) // span
-    before = aligned_zeros(span, _POINT, np.float32)
+    before = aligned_empty(span, _POINT, np.float32)
     for start in range(0, len(work) // 2, span):
         total = _point(work, start)
         _put(before, 0, total)
