@@ -11,6 +11,7 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ import msgspec
 from lava_fvc import files, receipts
 from lava_fvc.errors import InputError, OutputError
 
-Hashes = dict[files.PathLike, str]
+Hashes = dict[str, str]
+_running: ContextVar[_Job] = ContextVar("running job")
 _HEAD_BYTES = 600
 # How the start of each kind of file that holds someone's work names that kind. Quotes are escaped in safetensors.
 _KIND = re.compile(
@@ -37,7 +39,7 @@ def claim(
     force: bool = False,
     makes: Collection[str] = (),
     remedy: str = "Choose another name",
-) -> Iterator[Hashes]:
+) -> Iterator[None]:
     """Apply the rule to a job's outputs before its work starts, and again as ``files.write`` writes each.
 
     An output that is an input, another output, unwritable or being written by another run is always refused.
@@ -47,9 +49,6 @@ def claim(
             object such as a ``Recording``, ``Corpus``, ``Extractor``, model or population counts as a whole.
         makes: The kinds of stored work that the job writes. Not even ``force`` replaces one of another kind.
         remedy: What a refusal advises, before it offers ``--force``.
-
-    Yields:
-        A place for the hashes of any inputs that the job has read, so that they are not read again.
     """
     paths = [files.as_path(output) for output in outputs if output is not None]
     job = _Job(list(inputs), force, remedy)
@@ -63,7 +62,14 @@ def claim(
             job.check(path)
             files.claims[files.place_of(path)] = job
             stack.callback(files.claims.pop, files.place_of(path))
-        yield job.sha256s
+        with _running.set(job):
+            yield
+
+
+def note_sha256(path: files.PathLike, sha256: str) -> None:
+    """Give the running job, if there is one, the hash of an input, so that it need not read that again."""
+    if job := _running.get(None):
+        job.sha256s[os.fspath(path)] = sha256
 
 
 class _Job:
@@ -116,7 +122,7 @@ def _identity(value: object, sha256s: Hashes) -> object:
     """Return plain data that differs whenever an input does, and stays the same when its files are moved."""
     if isinstance(value, files.PATH_TYPES):
         with suppress(InputError):
-            return sha256s.get(value) or files.sha256(value)
+            return sha256s.get(os.fspath(value)) or files.sha256(value)
         return os.fsencode(value)
     if isinstance(value, list | tuple):
         return [_identity(each, sha256s) for each in value]

@@ -22,6 +22,8 @@ Raw = tuple[str, int]  # FFmpeg's name for a headerless format, and its rate.
 _NO_NETWORK = {"protocol_whitelist": "none"}
 _PROMPT = {"probesize": "2048", "analyzeduration": "1", "ignore_length": "1", "max_size": "1024"}
 _FAR_AHEAD = {"probesize": str(256 << 20), "analyzeduration": str(10**12)}
+# FFmpeg searches 16-bit WAV data for another codec's frames, for far longer than it takes to read, or to find them.
+_BRIEF_PROBE = {"max_probe_packets": "4"}
 _ONE_SIGNAL = 0.05  # The power of two channels' difference, relative to their own.
 _PLAIN = {"s16": (np.int16, 2.0**-15), "s32": (np.int32, 2.0**-31), "flt": (np.float32, 1.0)}  # With their units.
 # Formats that must be converted first, by how their files start.
@@ -85,7 +87,7 @@ def _needs_converting(name: str, form: str) -> AudioError:
 
 def _open_piece(piece: Piece, name: str, raw: Raw | None) -> InputContainer:
     try:
-        container = _container(piece, name, raw, {})
+        container = _container(piece, name, raw, _BRIEF_PROBE if piece.at(8, 4) == b"WAVE" else {})
     except AudioError:
         if _DSS_START.match(piece.at(0, 4)):
             raise _needs_converting(name, "a DSS dictation") from None

@@ -14,6 +14,7 @@ from lava_fvc.cluster import map_on_cluster
 from lava_fvc.errors import AudioError, RunError
 from lava_fvc.evidence.voice import Voice
 from lava_fvc.extraction.extractor import Extractor
+from lava_fvc.outputs import note_sha256
 from lava_fvc.parallel import can_fork, cores, map_in_forks, map_in_threads
 from lava_fvc.progress import progress
 
@@ -65,7 +66,11 @@ def extract_all(
         results = _in_forks(recordings, extractor)
     else:
         results = map_in_threads(extractor.voices, _batches(recordings, extractor), extractor.workers)
-    yield from progress("Voiceprints", chain.from_iterable(results), total=len(recordings))
+    voices = progress("Voiceprints", chain.from_iterable(results), total=len(recordings))
+    for recording, voice in zip(recordings, voices, strict=True):
+        if isinstance(voice, Voice) and not isinstance(recording.source, np.ndarray):
+            note_sha256(recording.source, voice.sha256)
+        yield voice
 
 
 def _in_forks(recordings: Sequence[Recording], extractor: Extractor) -> Iterator[list[Voice | AudioError]]:

@@ -1,6 +1,5 @@
 """Plots of audio. Each streams its recording, so that length costs no memory."""
 
-from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +18,7 @@ def waveform(audio: Audio | Speech, ax: Axes | None = None) -> Axes:
     ax = axes(ax, xlabel="Time (s)", ylabel="Amplitude", xlim=(0, speech.source.duration_s))
     spans = [(start, end - start) for start, end in used_spans_s(speech)]
     ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), facecolor=SAME, alpha=0.2, label="Speech used")
-    _envelope(ax, speech, speech.samples(noise_reduction=0), "#333333", None)
+    _envelope(ax, overview(speech).envelope, "#333333", None)
     return legend_above(ax)
 
 
@@ -58,8 +57,8 @@ def noise_reduction(audio: Audio | Speech, ax: Axes | None = None, *, strength: 
     """Draw the waveform before and after the paper's Algorithm 1."""
     speech = _speech(audio)
     ax = axes(ax, title="Noise reduction", xlabel="Time (s)", ylabel="Amplitude")
-    _envelope(ax, speech, speech.samples(noise_reduction=0), NEUTRAL, "Before")
-    _envelope(ax, speech, speech.samples(noise_reduction=strength), SAME, "After")
+    _envelope(ax, envelope(speech.samples(noise_reduction=0), speech), NEUTRAL, "Before")
+    _envelope(ax, envelope(speech.samples(noise_reduction=strength), speech), SAME, "After")
     return legend_above(ax)
 
 
@@ -78,6 +77,6 @@ def _speech(audio: Audio | Speech) -> Speech:
     return audio if isinstance(audio, Speech) else find_speech(as_recording(audio), FrontEnd(), min_speech_s=0)
 
 
-def _envelope(ax: Axes, speech: Speech, blocks: Iterable[np.ndarray], colour: str, label: str | None) -> None:
-    times_s, low, high = envelope(blocks, speech)
+def _envelope(ax: Axes, rows: np.ndarray, colour: str, label: str | None) -> None:
+    times_s, low, high = rows
     ax.fill_between(times_s, low, high, color=colour, linewidth=0.3, label=label)

@@ -56,11 +56,8 @@ def score(
     names, recordings, index = _from_pairs(trials) if is_list else _from_file(files.as_path(trials), root)  # type: ignore[arg-type]
     recordings = [overruled(each, one_speaker=one_speaker, different_speech=different_speech) for each in recordings]
     inputs = [None if is_list else files.as_path(trials), recordings, index, population, extractor, sex]
-    with claim([output], inputs, force=force) as sha256s:
+    with claim([output], inputs, force=force):
         results = list(extract_all(recordings, extractor, scheduler))
-        for recording, result in zip(recordings, results, strict=True):
-            if isinstance(recording.source, files.PATH_TYPES) and isinstance(result, Voice):
-                sha256s[recording.source] = result.sha256
         scored = np.array([isinstance(result, Voice) for result in results])[index].all(axis=1)
         if not scored.any():
             raise next(result for result in results if not isinstance(result, Voice))

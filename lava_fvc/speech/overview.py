@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from lava_fvc.network.front_end import UNITS_PER_DB
 from lava_fvc.speech import filterbank
 from lava_fvc.speech.finding import Speech
 from lava_fvc.speech.pitch import RANGE_HZ, pitch_hz
+from lava_fvc.speech.spool import Spool
 
 COLUMNS = 1000
 RANGE_DB = 70
@@ -38,8 +40,18 @@ class Overview:
         return counts / max(len(self.pitch_hz), 1), edges_hz
 
 
+# By a speech's levels, which its copies share, and which end with the last of them.
+_overviews: WeakKeyDictionary[Spool, Overview] = WeakKeyDictionary()
+
+
 def overview(speech: Speech) -> Overview:
-    """Read a recording again, without noise reduction, and gather what its pictures show."""
+    """Gather what a recording's pictures show, without noise reduction. It is read again once for all of them."""
+    if speech.levels not in _overviews:
+        _overviews[speech.levels] = _read(speech)
+    return _overviews[speech.levels]
+
+
+def _read(speech: Speech) -> Overview:
     front_end = speech.front_end
     stride = int(speech.source.duration_s / front_end.step_s) // COLUMNS + 1
     runs = np.arange(len(speech.steps)) // _PITCH_RUN
