@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 import soxr
 
+from lava_fvc.audio.stream import bounded
 from lava_fvc.jit import kernel
 
 STEP_S = 0.02
@@ -53,7 +54,7 @@ class BandLevels:
 
     def add(self, rows: np.ndarray) -> None:
         """Take samples of shape (channels, samples)."""
-        rows = np.nan_to_num(rows).clip(-1e12, 1e12)
+        rows = bounded(rows)
         if self._resampler:
             rows = self._resampler.resample_chunk(np.ascontiguousarray(rows.T)).T
         samples = np.concatenate([self._waiting, rows], axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from lava_fvc.audio.bleed import BandLevels
-from lava_fvc.audio.stream import Stream
+from lava_fvc.audio.stream import LARGEST_SAMPLE, Stream
 from lava_fvc.errors import AudioError
 from lava_fvc.jit import kernel
 
@@ -68,7 +68,7 @@ def read_channel(
     for rows in stream.blocks:
         block = np.ascontiguousarray(rows[row])
         source.peaks.append(_peak_and_count(block))
-        if not source.peaks[-1][0] < 1e12:
+        if not source.peaks[-1][0] < LARGEST_SAMPLE:
             raise AudioError(f"{stream.name}: has samples that are not finite, or absurdly large.")
         source.samples += len(block)
         if levels:

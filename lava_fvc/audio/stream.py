@@ -10,6 +10,14 @@ from lava_fvc.errors import AudioError
 MAX_DURATION_S = 24 * 3600
 RATES_HZ = (4000, 768000)
 BLOCK_SAMPLES = 1 << 17
+LARGEST_SAMPLE = 1e12
+
+
+def bounded(samples: np.ndarray) -> np.ndarray:
+    """Give samples that can be squared and summed, even if a channel that nobody uses holds nonsense."""
+    if samples.min(initial=0) > -LARGEST_SAMPLE and samples.max(initial=0) < LARGEST_SAMPLE:
+        return samples
+    return np.nan_to_num(samples).clip(-LARGEST_SAMPLE, LARGEST_SAMPLE)
 
 
 @dataclass

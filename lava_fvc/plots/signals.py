@@ -1,6 +1,5 @@
 """Plots of audio. Each streams its recording, so that length costs no memory."""
 
-
 import numpy as np
 from matplotlib.axes import Axes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lava_fvc.audio.recording import Recording
 from lava_fvc.audio.source import Source, read_channel
-from lava_fvc.audio.stream import Stream
+from lava_fvc.audio.stream import Stream, bounded
 from lava_fvc.errors import AudioError
 from lava_fvc.network.detector import FRONT_END
 from lava_fvc.speech.detection import choose_steps
@@ -49,7 +49,9 @@ def _power_and_copies(stream: Stream) -> tuple[np.ndarray, bool]:
     for block in stream.blocks:
         # In short blocks, so that a loud tone on every channel cannot outweigh quiet speech.
         for part in np.array_split(block, block.shape[1] // stream.rate_hz + 1, axis=1):
-            centred = np.nan_to_num(part - part.mean(axis=1, keepdims=True, dtype=float)).clip(-1e12, 1e12)
+            centred = part.astype(float, order="C")
+            centred -= centred.mean(axis=1, keepdims=True)
+            centred = bounded(centred)
             own = np.einsum("ij,ij->i", centred, centred)
             shared = np.abs(centred @ centred[np.argmax(own)])
             all_copies &= bool((shared >= _COPY * np.sqrt(own * own.max())).all() and own.min() >= _EMPTY * own.max())

@@ -10,6 +10,8 @@ from lava_fvc.audio.recording import Recording
 from lava_fvc.audio.source import Source, read_channel
 from lava_fvc.speech.channel_choice import only_channel
 
+_KEPT_BYTES = 64 << 20  # A recording that fits is decoded once, for both the choice of its channel and its use.
+
 
 def read_samples(recording: Recording, rate_hz: int, source: Source | None = None) -> Iterator[np.ndarray]:
     """Yield blocks of the chosen channel, or of the only one that holds speech. ``source`` is filled in on the way."""
@@ -21,8 +23,13 @@ def read_samples(recording: Recording, rate_hz: int, source: Source | None = Non
         stream = stack.enter_context(recording.open())
         channel = 1 if recording.channel is None else recording.channel
         if recording.channel is None and stream.channels > 1:
+            kept: list[np.ndarray] = []
+            stream.blocks = _kept_if_few(stream.blocks, kept)
             channel = only_channel(recording, stream)
-            stream = stack.enter_context(replace(recording, channel=channel).open())
+            if kept:
+                stream.blocks = iter(kept)
+            else:
+                stream = stack.enter_context(replace(recording, channel=channel).open())
         yield from read_channel(stream, channel, rate_hz, source, with_levels=with_levels)
     if selection and not source.damage:
         notes += selection.check_duration(recording.name, max(source.duration_s, stream.video_s))
@@ -45,3 +52,14 @@ def load_samples(recording: Recording, rate_hz: int, *, limit_s: float = np.inf)
         if length >= limit_s * rate_hz:
             return np.concatenate(blocks)[: round(limit_s * rate_hz)]
     return np.concatenate(blocks)
+
+
+def _kept_if_few(blocks: Iterator[np.ndarray], kept: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the blocks, and leave in ``kept`` either all of them or none."""
+    size = 0
+    for block in blocks:
+        size += block.nbytes
+        kept.append(block)
+        if size > _KEPT_BYTES:
+            kept.clear()
+        yield block
