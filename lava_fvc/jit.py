@@ -74,7 +74,7 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
 
     The result is cached beside the source or, if that is read-only, in the user's cache folder.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # Neither can be written to.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)

@@ -37,3 +37,11 @@ def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_its_earlier_code(tmp
     script.write_text(KERNELS.replace("values + values", "values + values + values"))
     assert run(preexec_fn=room_for_the_index_alone).startswith("[0 3 6]")
     assert run().startswith("[0 3 6]")
+
+
+def test_a_kernel_from_the_cache_can_be_built_into_a_new_one(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(KERNELS)
+    subprocess.check_output([sys.executable, script, "int64"])
+    caller = "from kernels import *; print(kernel(lambda values: doubled(values) + 1)(np.arange(3)))"
+    lines = subprocess.check_output([sys.executable, "-c", caller, "int64"], text=True, cwd=tmp_path).splitlines()
+    assert lines == ["[0 2 4] 1 False", "int64", "[1 3 5]"]

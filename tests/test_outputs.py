@@ -10,7 +10,7 @@ import pytest
 import lava_fvc
 from lava_fvc import files, outputs, storage
 from lava_fvc.errors import OutputError
-from tests.conftest import KNOWN, NATIVE, OTHER, between
+from tests.conftest import KNOWN, NATIVE, OTHER, SAME, between
 
 
 @pytest.fixture(params=["extended attributes", "hidden files"])
@@ -104,3 +104,18 @@ def test_enrolment_leaves_only_a_private_gallery(tmp_path):
     lava_fvc.enrol(tmp_path / "exhibits", tmp_path / "g", **NATIVE)
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["exhibits", "g"]
     assert stat.S_IMODE((tmp_path / "g").stat().st_mode) == 0o600
+
+
+def test_a_job_hashes_each_recording_once_and_still_notices_a_change(tmp_path, monkeypatch):
+    folder = tmp_path / "audio"
+    folder.mkdir()
+    paths = [shutil.copy(each, folder) for each in (KNOWN, OTHER)]
+    hashed = []
+    sha256 = files.sha256
+    monkeypatch.setattr(files, "sha256", lambda path, *rest: hashed.append(str(path)) or sha256(path, *rest))
+    lava_fvc.enrol(folder, tmp_path / "gallery", **NATIVE)
+    assert [hashed.count(str(path)) for path in paths] == [1, 1]
+    lava_fvc.enrol(folder, tmp_path / "gallery", **NATIVE)
+    shutil.copy(SAME, paths[1])
+    with pytest.raises(OutputError, match="other inputs"):
+        lava_fvc.enrol(folder, tmp_path / "gallery", **NATIVE)

@@ -119,3 +119,19 @@ def posteriors(log_likelihood: np.ndarray, prior: np.ndarray, stay: np.ndarray) 
             result[step, k] /= total
             belief[k] = stay[step] * belief[k] / changed + 1 - stay[step]
     return result
+
+
+@kernel
+def moments(stretches: np.ndarray, marked: np.ndarray) -> tuple[int, np.ndarray, float]:
+    """Give the number of ``marked`` stretches, their centre, and the sum of their squared distances from it."""
+    count = 0
+    centre = np.zeros(stretches.shape[1])
+    squares = np.zeros(len(centre))
+    for row in range(len(stretches)):
+        if marked[row]:
+            count += 1
+            for k in range(len(centre)):
+                change = stretches[row, k] - centre[k]
+                centre[k] += change / count
+                squares[k] += change * (stretches[row, k] - centre[k])
+    return count, centre, squares.sum()

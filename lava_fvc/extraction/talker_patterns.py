@@ -11,18 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from lava_fvc.evidence.scoring import unit
-from lava_fvc.extraction.clustering import halves, in_two
+from lava_fvc.extraction.clustering import halves, in_two, moments
+from lava_fvc.extraction.talker_features import run_features
 from lava_fvc.extraction.talker_space import TalkerSpace
-from lava_fvc.jit import kernel_using
-from lava_fvc.network import lanes
 from lava_fvc.network.encoders import EncoderState
-from lava_fvc.network.lanes import filled, larger, load, store, widen
 from lava_fvc.network.lateral import LateralState, read_lateral
 from lava_fvc.network.model import Model
 from lava_fvc.network.simulation import Simulation
 from lava_fvc.network.talker_detector import Trail
 
-kernel = kernel_using(lanes.__file__)
 STRETCH_STEPS = 25
 LEAST_STRETCHES = 4  # Of one talker.
 LEVEL_UNIT = 32
@@ -32,7 +29,6 @@ _SURE = 0.8
 _LEAST_SPREAD = 0.1
 _EMPTY_BANDS = 8
 _CHUNK_STEPS = 50_000
-_LANES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +40,7 @@ class Group:
 
     @cached_property
     def moments(self) -> tuple[int, np.ndarray, float]:
-        """The number of stretches, their centre, and the sum of their squared distances from it."""
-        return _moments(self.patterns.stretches, self.marked)
+        return moments(self.patterns.stretches, self.marked)
 
     @cached_property
     def voiceprint(self) -> np.ndarray:
@@ -91,7 +86,7 @@ class Patterns:
         whole = len(self.levels) // steps * steps
         for first in range(0, whole, _CHUNK_STEPS):
             rows = slice(first, min(first + _CHUNK_STEPS, whole))
-            yield _features(self.levels[rows], self.patterns[rows], self.spikes[rows], steps, scale)
+            yield run_features(self.levels[rows], self.patterns[rows], self.spikes[rows], steps, scale)
 
     def read_out(self, weights: np.ndarray, steps: int = STRETCH_STEPS) -> np.ndarray:
         """Apply a linear readout to each run of ``steps``."""
@@ -134,7 +129,8 @@ class Patterns:
 
     def outline(self, first: Group, second: Group) -> np.ndarray:
         """Give what can be said of two groups without their voiceprints, which take far longer."""
-        (count, centre, scatter), (other_count, other_centre, other_scatter) = first.moments, second.moments
+        count, centre, scatter = first.moments
+        other_count, other_centre, other_scatter = second.moments
         fewer, more = sorted(min(each, _MOST_STRETCHES) for each in (count, other_count))
         # Each direction counts as far as talkers differ in it by more than groups of this size do by chance.
         trust = self.space.between / (self.space.between + (2 / fewer + 2 / more))
@@ -165,61 +161,6 @@ class Patterns:
             if min(first.sum(), second.sum()) >= LEAST_STRETCHES and is_new:
                 tried.append(shares)
                 yield Division(shares, (Group(self, first), Group(self, second)))
-
-
-@kernel
-def _features(
-    levels: np.ndarray, patterns: np.ndarray, spikes: np.ndarray, steps: int, scale: np.ndarray
-) -> np.ndarray:
-    values = len(scale)
-    features = np.empty((len(levels) // steps, 2 * values + spikes.shape[1]))
-    sums = np.empty((2, features.shape[1]), np.int32)
-    for run in range(len(features)):
-        _sum_run(levels, run * steps, steps, sums, 0)
-        _sum_run(patterns, run * steps, steps, sums, levels.shape[1])
-        _sum_run(spikes, run * steps, steps, sums, values)
-        for k in range(values):
-            features[run, k] = sums[0, k] * scale[k]
-            features[run, values + k] = sums[1, k] * scale[k]
-        for k in range(spikes.shape[1]):
-            features[run, 2 * values + k] = sums[0, values + k] / steps
-    return features
-
-
-@kernel
-def _sum_run(rows: np.ndarray, first: int, steps: int, sums: np.ndarray, at: int) -> None:
-    """Put each column's sum over some rows, and that of its sizes, into the two rows of ``sums``."""
-    width = rows.shape[1]
-    whole = width - width % _LANES
-    zero = filled(0, _LANES)
-    for k in range(0, whole, _LANES):
-        total = sizes = zero
-        for row in range(first, first + steps):
-            values = widen(load(rows, row * width + k, _LANES), np.int32)
-            total += values
-            sizes += larger(values, zero - values)
-        store(sums, at + k, total)
-        store(sums, sums.shape[1] + at + k, sizes)
-    for k in range(whole, width):
-        sums[:, at + k] = 0
-        for row in range(first, first + steps):
-            sums[0, at + k] += rows[row, k]
-            sums[1, at + k] += abs(np.int64(rows[row, k]))
-
-
-@kernel
-def _moments(stretches: np.ndarray, marked: np.ndarray) -> tuple[int, np.ndarray, float]:
-    count = 0
-    centre = np.zeros(stretches.shape[1])
-    squares = np.zeros(len(centre))
-    for row in range(len(stretches)):
-        if marked[row]:
-            count += 1
-            for k in range(len(centre)):
-                change = stretches[row, k] - centre[k]
-                centre[k] += change / count
-                squares[k] += change * (stretches[row, k] - centre[k])
-    return count, centre, squares.sum()
 
 
 def _earlier(rows: np.ndarray, steps: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from lava_fvc.network.lanes import (
     add_pair_products,
     aligned,
     aligned_zeros,
+    copy,
     filled,
     load,
     narrow,
@@ -66,9 +67,9 @@ def run_convolution(
     arriving = aligned_zeros(_CHUNK, neurons + -neurons % GROUP + GROUP, np.int32)
     state = aligned_zeros(3, arriving.shape[1], np.int32)
     spikes = np.empty(steps * neurons + 2 * GROUP, np.int16)
-    state[0, :neurons] = u
-    state[1, :neurons] = v
-    state[2, :neurons] = bias
+    copy(u, state[0], neurons)
+    copy(v, state[1], neurons)
+    copy(bias, state[2], neurons)
     _copy_rows(past, heard, edge)
     for start in range(0, steps, _CHUNK):
         count = min(_CHUNK, steps - start)
@@ -91,25 +92,20 @@ def run_convolution(
                 spikes[(start + step) * neurons :],
             )
             if len(u_trace):
-                u_trace[start + step] = state[0, :neurons]
-                v_trace[start + step] = state[1, :neurons]
+                copy(state[0], u_trace[start + step], neurons)
+                copy(state[1], v_trace[start + step], neurons)
         _copy_rows(heard[count : count + depth], heard, 0)
-    past[:] = heard[:depth, edge : edge + size]
-    u[:] = state[0, :neurons]
-    v[:] = state[1, :neurons]
+    for row in range(depth):
+        copy(heard[row, edge:], past[row], size)
+    copy(state[0], u, neurons)
+    copy(state[1], v, neurons)
     return spikes[: steps * neurons].reshape(steps, neurons)
 
 
 @kernel
 def _copy_rows(source: np.ndarray, target: np.ndarray, first_column: int) -> None:
-    # Numba's own assignment of slices is several times slower.
-    width = source.shape[1]
     for row in range(len(source)):
-        to = row * target.shape[1] + first_column
-        for column in range(0, width - _PAIRED + 1, _PAIRED):
-            store(target, to + column, load(source, row * width + column, _PAIRED))
-        for column in range(width - width % _PAIRED, width):
-            target[row, first_column + column] = source[row, column]
+        copy(source[row], target[row, first_column:], source.shape[1])
 
 
 @kernel

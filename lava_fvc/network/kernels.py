@@ -9,7 +9,7 @@ import numpy as np
 
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes, synapses
-from lava_fvc.network.lanes import aligned_zeros, filled, load, narrow, store, where_above, widen
+from lava_fvc.network.lanes import aligned_zeros, copy, filled, load, narrow, store, where_above, widen
 from lava_fvc.network.synapses import CHUNK, TILE, add_weighted, list_events
 
 kernel = kernel_using(lanes.__file__, synapses.__file__)
@@ -50,10 +50,11 @@ def run_lif(
     totals = aligned_zeros(CHUNK + 1, len(tiles) * TILE, np.int32)
     arriving = aligned_zeros(depth + CHUNK, width, np.int32)
     state = aligned_zeros(3, width, np.int32)
-    arriving[:depth, :neurons] = pending
-    state[0, :neurons] = u
-    state[1, :neurons] = v
-    state[2, :neurons] = bias
+    for row in range(depth):
+        copy(pending[row], arriving[row], neurons)
+    copy(u, state[0], neurons)
+    copy(v, state[1], neurons)
+    copy(bias, state[2], neurons)
     threshold = min(vth << STATE_SHIFT, STATE_LIMIT)
     # A winner is chosen among the voltages that no threshold has reset.
     bar = STATE_LIMIT if winner_take_all else threshold
@@ -71,14 +72,15 @@ def run_lif(
                     spikes[step * neurons + winner] = 1
                     state[1] = 0
             if len(u_trace):
-                u_trace[step] = state[0, :neurons]
-                v_trace[step] = state[1, :neurons]
+                copy(state[0], u_trace[step], neurons)
+                copy(state[1], v_trace[step], neurons)
         for at in range(0, depth * width, GROUP):
             store(arriving, at, load(arriving, count * width + at, GROUP))
         arriving.ravel()[depth * width :] = 0
-    pending[:] = arriving[:depth, :neurons]
-    u[:] = state[0, :neurons]
-    v[:] = state[1, :neurons]
+    for row in range(depth):
+        copy(arriving[row], pending[row], neurons)
+    copy(state[0], u, neurons)
+    copy(state[1], v, neurons)
     return spikes[: steps * neurons].reshape(steps, neurons)
 
 

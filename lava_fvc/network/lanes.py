@@ -43,6 +43,13 @@ def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
     return result
 
 
+@register_jitable
+def copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
+    """Copy the start of a row. Numba's own assignment of slices is slower, and takes many seconds to compile."""
+    for i in range(count):
+        target[i] = source[i]
+
+
 def aligned(array: np.ndarray) -> np.ndarray:
     """Copy an array to the start of a cache line."""
     result = aligned_empty(1, array.size, array.dtype).reshape(array.shape)
@@ -86,9 +93,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, array, values[0], values[1], Lanes(array.dtype, 1))
         word = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        for_reading, keep_near, as_data = word(0), word(3), word(1)
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [address, for_reading, keep_near, as_data])
+        builder.call(function, [address, word(0), word(3), word(1)])  # To read, into every level, as data.
 
     return types.void(array, types.intp), emit
 

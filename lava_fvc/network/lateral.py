@@ -9,7 +9,7 @@ import numpy as np
 from lava_fvc.jit import kernel_using
 from lava_fvc.network import lanes, products, synapses
 from lava_fvc.network.description import Lateral
-from lava_fvc.network.lanes import aligned_empty
+from lava_fvc.network.lanes import aligned_empty, copy
 from lava_fvc.network.state import History, as_graded
 
 kernel = kernel_using(lanes.__file__)
@@ -72,8 +72,7 @@ def _padded_bias(layer: Lateral) -> np.ndarray:
 def _repeated(row: np.ndarray, steps: int) -> np.ndarray:
     rows = aligned_empty(steps, len(row), np.int32)
     for step in range(steps):
-        for i in range(len(row)):
-            rows[step, i] = row[i]
+        copy(row, rows[step], len(row))
     return rows
 
 

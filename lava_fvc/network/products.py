@@ -7,6 +7,7 @@ from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_product,
     aligned_zeros,
+    copy,
     filled,
     load,
     prefetch,
@@ -38,10 +39,7 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
     for start in range(0, len(rows), _GRAM_DEPTH):
         count = min(_GRAM_DEPTH, len(rows) - start)
         for row in range(count):
-            source = rows[start + row]
-            target = part[row]
-            for j in range(width):
-                target[j] = source[j]
+            copy(rows[start + row], part[row], width)
         _add_gram(part, count, rows, result)
     _mirror(result)
     return result[:width, :width]
@@ -60,10 +58,11 @@ def level(change: np.ndarray, scale: np.ndarray, prior: float, doublings: int) -
         for j in range(rank):
             matrix[i, j] = change[i, j] * (scale[i] * scale[j]) + prior * (i == j)
             squares += matrix[i, j] * matrix[i, j]
-    flat = matrix.ravel()
-    flat /= np.sqrt(squares) if squares else 1.0
-    sums = total.ravel()
-    sums += flat
+    length = np.sqrt(squares) if squares else 1.0
+    for i in range(rank):
+        for j in range(rank):
+            matrix[i, j] /= length
+            total[i, j] = matrix[i, j]
     for _ in range(doublings):
         _add_gram(matrix, rank, matrix, square)
         _mirror(square)

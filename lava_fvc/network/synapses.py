@@ -7,6 +7,7 @@ from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_pair_products,
     aligned,
+    copy,
     filled,
     load,
     narrow,
@@ -75,10 +76,7 @@ def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
     width = totals.shape[1]
     values = np.zeros((steps + 1, 2 * pairs), np.int16)
     for step in range(steps):
-        source = spikes[step]
-        target = values[step]
-        for i in range(len(source)):
-            target[i] = source[i]
+        copy(spikes[step], values[step], spikes.shape[1])
     for tile in range(len(tiles)):
         # Two steps at once share each load of weights.
         for step in range(0, steps, 2):

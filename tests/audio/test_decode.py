@@ -175,3 +175,10 @@ def test_samples_are_those_that_libsndfile_reads(tmp_path, kind, channels):
     soundfile.write(path := tmp_path / "noise", noise, RATE, subtype, format=container)
     expected = soundfile.read(path, dtype="float32", always_2d=True)[0][:, -1]
     assert np.array_equal(load_samples(Recording(path, channel=channels), RATE), expected)
+
+
+def test_another_codec_under_a_header_for_plain_samples_is_still_found(tmp_path):
+    soundfile.write(mp3 := tmp_path / "voice.mp3", samples(SAME), RATE)
+    content = mp3.read_bytes()
+    soundfile.write(wrapped := tmp_path / "voice.wav", np.frombuffer(content, np.int16, len(content) // 2), RATE)
+    assert similarity(Recording(wrapped, allow_damaged=True), mp3) > 0.95

@@ -10,7 +10,8 @@ from praatio import textgrid
 import lava_fvc
 from lava_fvc import InputError, OutputError, Selection, SeveralTalkersError
 from lava_fvc.extraction import guard
-from lava_fvc.extraction.clustering import posteriors
+from lava_fvc.extraction.clustering import moments, posteriors
+from lava_fvc.extraction.talker_features import run_features
 from tests.conftest import INTERVIEW, KNOWN, NATIVE, OTHER, RATE, SAME, between, samples, through
 
 ENDS_S = [6.9, 20.0, 26.0, 36.8, 42.5, 48.7]  # Of the turns in the example interview.
@@ -102,3 +103,24 @@ def test_posteriors_equal_a_sum_over_all_paths(seed):
         moves = [stay[t] * (path[t] == path[t - 1]) + (1 - stay[t]) * prior[path[t]] for t in range(1, 4)]
         expected[range(4), path] += prior[path[0]] * np.prod(moves) * np.exp(log_likelihood[range(4), path].sum())
     assert posteriors(log_likelihood, prior, stay) == pytest.approx(expected / expected.sum(axis=1, keepdims=True))
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 40), st.sampled_from([5, 25]), st.integers(0, 99))
+def test_features_are_means_over_runs_of_steps(bands, rank, outputs, steps, seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(-127, 128, (3 * steps, bands)).astype(np.int8)
+    patterns = rng.integers(-32767, 32768, (3 * steps, rank)).astype(np.int16)
+    spikes = rng.integers(0, 2, (3 * steps, outputs)).astype(np.int8)
+    scale = rng.random(bands + rank)
+    values = np.hstack([levels, patterns]) * scale * steps
+    expected = np.hstack([values, np.abs(values), spikes]).reshape(3, steps, -1).mean(axis=1)
+    assert run_features(levels, patterns, spikes, steps, scale) == pytest.approx(expected, abs=1e-6)
+
+
+def test_moments_are_those_of_the_marked_stretches():
+    stretches = np.random.default_rng(0).normal(3, 2, (30, 7))
+    marked = np.arange(30) % 3 > 0
+    count, centre, scatter = moments(stretches, marked)
+    assert count == 20
+    assert centre == pytest.approx(stretches[marked].mean(axis=0))
+    assert scatter == pytest.approx(20 * stretches[marked].var(axis=0).sum())

@@ -3,7 +3,8 @@ import pytest
 import soundfile
 
 import lava_fvc
-from lava_fvc import AudioError
+from lava_fvc import AudioError, Recording
+from lava_fvc.speech.samples import load_samples
 from tests.audio.making import speech_of
 from tests.conftest import KNOWN, NATIVE, OTHER, RATE, SAME, assert_refused, cli, samples
 
@@ -32,3 +33,14 @@ def test_a_tone_on_both_channels_does_not_make_them_one(tmp_path):
     assert_refused(cli("compare", KNOWN, tmp_path / "call.wav", "--profile", "native"), "Choose a channel")
     only_beeps = np.stack([np.resize(ringing, len(sides[0])), sides[0]], axis=1)
     assert lava_fvc.inspect((only_beeps, RATE), **NATIVE).speech.source.channel == 2
+
+
+@pytest.mark.parametrize(("kept_bytes", "decodings"), [(1 << 30, 1), (1 << 20, 2), (0, 2)])
+def test_a_short_recording_is_decoded_once_and_any_gives_its_whole_channel(monkeypatch, kept_bytes, decodings):
+    voice = samples(KNOWN).astype(np.float32)
+    opened = []
+    original = Recording.open
+    monkeypatch.setattr(Recording, "open", lambda self: opened.append(self) or original(self))
+    monkeypatch.setattr("lava_fvc.speech.samples._KEPT_BYTES", kept_bytes)
+    assert np.array_equal(load_samples(Recording(np.column_stack([0.5 * voice, voice]), RATE), RATE), voice)
+    assert len(opened) == decodings

@@ -61,3 +61,17 @@ def test_probes_find_a_copy_and_nothing_else(known):
     probes, _ = duplicates.probes_of(known, 12)
     assert duplicates.find_probes(probes, fingerprint(with_noise(samples(KNOWN), 15)))
     assert duplicates.find_probes(probes, fingerprint(samples(SAME))) is None
+
+
+def test_a_fingerprint_is_what_references_store():
+    speech = find_speech(Recording(KNOWN), FrontEnd())
+    centres_hz = speech.front_end.centres_hz
+    levels = np.concatenate(list(speech.levels))[:, (centres_hz > 350) & (centres_hz < 3200)].astype(np.float32)
+    bands = levels.shape[1]
+    groups = np.add.reduceat(levels, np.linspace(0, bands, 10, endpoint=False).astype(int), axis=1) * 10 / bands
+    change = np.ascontiguousarray(groups[3:] - groups[:-3])
+    change -= change.mean(axis=1, keepdims=True)
+    steps = speech.steps - speech.steps[0]
+    expected = np.zeros((steps[-1] + 1, 10), np.int8)
+    expected[steps[3:]] = change.clip(-25, 25) * (steps[3:] - steps[:-3] == 3)[:, None]
+    assert np.array_equal(duplicates.fingerprint(speech), expected)
