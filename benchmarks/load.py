@@ -1,4 +1,4 @@
-"""Every job at its usual size and at ten times that, then the long and the many. Linux only.
+"""What commands.py leaves out, at its usual size and at ten times that; then the long and the many. Linux only.
 
 python benchmarks/load.py WORK_FOLDER [scaling] [large] [soak] [live]
 """
@@ -84,34 +84,9 @@ def training_step(scale):
 
 
 def scaling():
-    out = work / "out.html"
-    options = {"one_speaker": True, "force": True}
     jobs = {
-        "`compare`, 30 s": lambda n: lambda: lava_fvc.compare(clips[0], long_file(n), **options),
-        "`compare` with a report, 30 s": lambda n: (
-            lambda: lava_fvc.compare(clips[0], long_file(n), report=work / "case.html", **options)
-        ),
-        "`verify`, 30 s": lambda n: (
-            lava_fvc.compare(clips[0], long_file(n), record=work / "record.json", **options),
-            lambda: lava_fvc.verify(work / "record.json"),
-        )[1],
-        "`inspect` with a picture, 30 s": lambda n: (
-            lambda: lava_fvc.inspect(long_file(n), picture=work / "out.png", force=True)
-        ),
-        "`speakers`, 30 s": lambda n: lambda: lava_fvc.speakers(long_file(n)),
-        "`monitor`, 30 s": lambda n: lambda: list(lava_fvc.monitor(clips[0], long_file(n), wait_s=0)),
-        "`link`, 34 files": lambda n: (m := spread(n), lambda: lava_fvc.link(m))[1],
-        "`cost`, 30 s": lambda n: lambda: lava_fvc.cost(long_file(n)),
         "`reduce_noise`, 30 s": lambda n: lambda: lava_fvc.reduce_noise(long_file(n)),
         "`trace`, 30 s": lambda n: lambda: lava_fvc.trace(long_file(n)),
-        "`validate` with a report, 34 files": lambda n: (
-            m := spread(n),
-            lambda: lava_fvc.validate(m, report=out, force=True),
-        )[1],
-        "`reference`, 34 files": lambda n: (
-            m := spread(n),
-            lambda: lava_fvc.reference(m, work / "out.reference", force=True),
-        )[1],
         "`search`, 10,000 voiceprints": lambda n: (g := gallery(10_000 * n), lambda: lava_fvc.search(clips[0], g))[1],
         **{
             f"{kind} encoder, 30 s": lambda n, kind=kind: encoding(kind, n)
@@ -130,13 +105,6 @@ def scaling():
             ]
         )
     markdown(rows)
-
-
-def spread(scale):
-    """34 files, or 340, with speakers who have two occasions among them."""
-    corpus = lava_fvc.read_corpus(work / "manifest.csv")
-    entries = [entry for entry in corpus.entries if scale > 1 or entry.name.endswith(("-k.flac", "-q0.flac"))]
-    return replace(corpus, entries=tuple(entries[: 34 * scale]))
 
 
 def large():

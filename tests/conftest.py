@@ -31,6 +31,10 @@ needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs 
 needs_lava = pytest.mark.skipif(not lava_available(), reason="needs Lava")
 
 
+def slow(value):
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 def samples(path):
     return soundfile.read(path, dtype="float32")[0]
 

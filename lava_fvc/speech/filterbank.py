@@ -134,7 +134,7 @@ def _filter_spectra(spectrum: np.ndarray, bank: Bank, power: np.ndarray) -> None
 
 
 @kernel
-def _look_up(power: np.ndarray, gain: float, table: np.ndarray) -> np.ndarray:
+def _look_up(power: np.ndarray, gain: np.float32, table: np.ndarray) -> np.ndarray:
     levels = np.empty(len(power), np.uint8)
     for i in range(len(power)):
         levels[i] = table[np.float32(power[i] * gain).view(np.uint32) >> np.uint32(16)]

@@ -106,7 +106,7 @@ def _second_lowest(power: np.ndarray, columns: int) -> np.ndarray:
 
 
 @kernel
-def _tones(power: np.ndarray, around: np.ndarray, faintest: float, lowest_bin: float) -> np.ndarray:
+def _tones(power: np.ndarray, around: np.ndarray, faintest: np.float32, lowest_bin: float) -> np.ndarray:
     """List the peaks that stand out from ``around``, which has the level of each neighbourhood of bins."""
     bins = np.empty(len(power), np.int64)
     count = 0

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 import lava_fvc
-from tests.conftest import RATE, assert_refused, cli, needs_lava, samples
+from tests.conftest import RATE, assert_refused, cli, needs_lava, samples, slow
 
 BOOT = "import signal; signal.signal(2, signal.default_int_handler); from lava_fvc.cli.main import main; main()"
 PRESET = """
@@ -54,17 +54,30 @@ def lava_workers(job):
     return workers
 
 
+def kill_workers(job):
+    """Keep killing until the job ends, since it replaces a runtime that has died while idle."""
+    deadline = time.monotonic() + 60
+    while job.poll() is None and time.monotonic() < deadline:
+        for worker in lava_workers(job)[:1]:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        time.sleep(0.02)
+
+
 @needs_lava
-@pytest.mark.parametrize("command", ["score", "validate", "reference", "train"])
+@pytest.mark.parametrize("command", ["score", *map(slow, ["validate", "reference", "train"])])
 def test_an_interrupt_or_a_dead_worker_loses_nothing_and_a_rerun_finishes(commands, tmp_path, command):
     (output := tmp_path / "out").write_text("earlier")
     for interrupt in (True, False):
         arguments = [sys.executable, "-c", BOOT, *commands[command], output, "--force"]
         with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as job:
-            while len(workers := lava_workers(job)) < 2:
+            while len(lava_workers(job)) < 2:
                 assert job.poll() is None
                 time.sleep(0.02)
-            job.send_signal(signal.SIGINT) if interrupt else workers[0].kill()
+            if interrupt:
+                job.send_signal(signal.SIGINT)
+            else:
+                kill_workers(job)
             try:
                 errors = job.communicate(timeout=60)[1]
             finally:

@@ -47,6 +47,7 @@ def test_speech_at_the_wrong_speed_gets_no_ratio(speed):
     assert "too slowly or too fast" in lava_fvc.compare(*pair, one_speaker=True, **NATIVE).no_ratio
 
 
+@pytest.mark.slow
 def test_a_general_reference_of_ones_own(corpus, tmp_path):
     lava_fvc.reference(corpus, tmp_path / "a.ref", general=True, **NATIVE)
     options = {"reference": tmp_path / "a.ref", "report": tmp_path / "a.html", **NATIVE}

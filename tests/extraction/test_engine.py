@@ -7,7 +7,7 @@ import pytest
 
 import lava_fvc
 from lava_fvc import Recording, Selection
-from tests.conftest import KNOWN, OTHER, SAME, SHARED, needs_lava, needs_shared
+from tests.conftest import KNOWN, OTHER, SAME, SHARED, needs_lava, needs_shared, slow
 
 pytestmark = needs_lava
 profiles = pytest.mark.parametrize("profile", ["lava-cpu", "loihi2-sim"])
@@ -22,7 +22,7 @@ def native_trace():
     return lava_fvc.trace(SAME, speech_s=1.5, profile="native")
 
 
-@profiles
+@pytest.mark.parametrize("profile", ["lava-cpu", slow("loihi2-sim")])
 def test_a_voice_is_more_like_itself_whatever_ran_before(profile):
     pairs = [(start_of(KNOWN), start_of(each)) for each in (SAME, OTHER)]
     same, other = (lava_fvc.compare(*pair, profile=profile) for pair in pairs)

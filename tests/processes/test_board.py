@@ -75,6 +75,7 @@ def test_convolutions_and_a_talker_detector_equal_stock_processes():
     assert np.array_equal(got.trail.patterns, expected.trail.patterns)
 
 
+@pytest.mark.slow
 def test_chip_plasticity_is_read_before_it_saturates():
     network = random_network(0, bias_exp=5)
     frames = random_frames(network, 420)
@@ -83,6 +84,7 @@ def test_chip_plasticity_is_read_before_it_saturates():
     assert np.array_equal(SIMULATED.run(network, [frames], learns=True).voiceprint, expected.voiceprint)
 
 
+@pytest.mark.slow
 @needs_board_python
 def test_a_profile_runs_in_the_boards_python(tmp_path):
     (tmp_path / "environment").symlink_to(Path(BOARD_PYTHON).parent.parent)

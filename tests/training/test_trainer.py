@@ -24,7 +24,7 @@ from lava_fvc.training.pieces import prepare_pieces
 from lava_fvc.training.preset import ConvPlan, Gradient, LateralPlan, LayerPlan, PlasticPlan, Preset, load_preset
 from lava_fvc.training.quantise import quantise
 from tests.builders import random_layer
-from tests.conftest import KNOWN, OTHER, SAME, samples
+from tests.conftest import KNOWN, OTHER, SAME, samples, slow
 
 SMALL = """
 based_on = "{base}"
@@ -143,7 +143,7 @@ def test_a_pitch_shift_moves_harmonics_and_leaves_the_envelope():
     assert np.abs(shifted - voice(220))[clear].max() < 6 < np.abs(voice(200) - voice(220))[clear].mean()
 
 
-@pytest.mark.parametrize("base", ["default", "paper", "som", "ann"])
+@pytest.mark.parametrize("base", ["default", slow("paper"), "som", slow("ann")])
 def test_each_preset_learns_its_speakers(corpus, tmp_path, base):
     model = lava_fvc.train(corpus, tmp_path / "m", preset=small_preset(tmp_path, base))
     assert lava_fvc.load_model(tmp_path / "m").sha256 == model.sha256

@@ -112,6 +112,7 @@ def assert_shows(tab, expected, folder):
     tab.page.wait_for_function(FILLED, arg=[SCREEN_MARGIN, [each == expected.talker for each in expected.seconds]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1])
 def test_screens_files_and_report_agree(folder, new_tab, seed):
     chance = random.Random(seed)

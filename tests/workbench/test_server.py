@@ -19,13 +19,19 @@ COLD_TIMEOUT_MS = 900_000
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The address and case folder of a workbench that runs from a new wheel, with nothing compiled yet."""
+def home(tmp_path_factory):
+    """A folder in which ``site`` holds a new wheel's files."""
     if not shutil.which("uv"):
         pytest.skip("needs uv")
     home = tmp_path_factory.mktemp("installed")
     subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", home, ROOT], check=True)
     shutil.unpack_archive(next(home.glob("*.whl")), home / "site", "zip")
+    return home
+
+
+@pytest.fixture(scope="module")
+def installed(home):
+    """The address and case folder of a workbench that runs from a new wheel, with nothing compiled yet."""
     environment = os.environ | {"PYTHONPATH": str(home / "site"), "PATH": str(Path(sys.executable).parent)}
     command = [sys.executable, "-m", "lava_fvc", "workbench", "case", "--no-browser", "--profile", "native"]
     with subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.PIPE, text=True) as server:
@@ -41,6 +47,15 @@ def post(address, **request):
     return httpx.post(f"{address}api/act?tab=a", json=request, trust_env=False, timeout=60)
 
 
+def test_the_wheel_holds_every_file_of_the_workbench(home):
+    def files_in(root):
+        found = (root / "lava_fvc" / "workbench").rglob("*")
+        return {path.relative_to(root) for path in found if path.is_file() and "__pycache__" not in path.parts}
+
+    assert files_in(home / "site") == files_in(ROOT)
+
+
+@pytest.mark.slow
 def test_a_cold_install_works_the_example(installed, open_tab):
     address, folder = installed
     tab = open_tab(address)
