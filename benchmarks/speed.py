@@ -58,9 +58,10 @@ def report(job, ours_s, other, other_s):
 
 def commands():
     long_ones = [path for path in paths if path.stem.endswith("-k")][:2]
-    peer_s = best_run([*PEER, "compare", *long_ones], two)[0]
-    for profile in PROFILES:
-        ours_s = best_run([*COMMAND, "compare", *long_ones, "--profile", profile], two)[0]
+    each = [[*PEER, "compare", *long_ones], *([*COMMAND, "compare", *long_ones, "--profile", one] for one in PROFILES)]
+    # In turn, so that a slow minute on the machine weighs on all alike.
+    peer_s, *own_s = np.median([[run(command, two)[0] for command in each] for _ in range(7)], axis=0)
+    for profile, ours_s in zip(PROFILES, own_s, strict=True):
         report(f"`compare`, two 30 s files, whole process, `{profile}`", ours_s, "Resemblyzer", peer_s)
     peer_s = run([*PEER, "score", work / "trials.txt", work / "peer.txt"], two)[1]
     score = [*COMMAND, "score", work / "trials.txt", "-o", work / "ours.txt", "--force"]

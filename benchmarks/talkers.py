@@ -20,7 +20,7 @@ from lava_fvc import AudioError, Extractor, Recording, Selection, SeveralTalkers
 from lava_fvc.conditions.codecs import RATE_HZ
 from lava_fvc.extraction.bulk import extract_all
 from lava_fvc.extraction.segmentation import load_segmentation
-from lava_fvc.extraction.talkers import DOUBTFUL, OVERLAP
+from lava_fvc.labels.segments import DOUBTFUL, OVERLAP
 
 
 def guard():

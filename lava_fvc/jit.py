@@ -13,6 +13,7 @@ import numpy as np
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.environment import Environment
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 _CACHE_FORMAT = 2
 
@@ -75,9 +76,16 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
     The result is cached beside the source or, if that is read-only, in the user's cache folder.
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # Numba would first search every installed package for its extensions, of which kernels use none.
+    compiled._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError):  # Neither can be written to.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def helper[Function: Callable[..., object]](function: Function) -> Function:
+    """Let kernels call a function. It needs no entry from Python, so it loads and compiles sooner than a kernel."""
+    return register_jitable(error_model="numpy")(function)
 
 
 def kernel_using[Function: Callable[..., object]](*sources: str) -> Callable[[Function], Function]:

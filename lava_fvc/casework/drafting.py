@@ -12,8 +12,8 @@ from lava_fvc import files, storage
 from lava_fvc.corpora.case_file import CaseFile, read_case_file
 from lava_fvc.corpora.folders import list_folder
 from lava_fvc.errors import InputError
-from lava_fvc.extraction.talkers import DOUBTFUL, MARKED, OVERLAP
 from lava_fvc.labels.formats import LABEL_SUFFIXES, read_segments
+from lava_fvc.labels.segments import DOUBTFUL, MARKED, OVERLAP
 from lava_fvc.outputs import claim
 
 _KNOWN = re.compile(r"(?<![a-z])(known|interviews?|suspect|reference|k\d+)(?![a-z])", re.IGNORECASE)

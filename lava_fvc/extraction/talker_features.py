@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import filled, larger, load, store, widen
 
@@ -30,7 +30,7 @@ def run_features(
     return features
 
 
-@kernel
+@helper
 def _sum_run(rows: np.ndarray, first: int, steps: int, sums: np.ndarray, at: int) -> None:
     """Put each column's sum over some rows, and that of its sizes, into the two rows of ``sums``."""
     width = rows.shape[1]

@@ -11,13 +11,11 @@ from lava_fvc.extraction.segmentation import Segmentation, SegmentationModel
 from lava_fvc.extraction.talker_patterns import LEAST_STRETCHES, STRETCH_STEPS, Group, Patterns
 from lava_fvc.extraction.talker_space import load_talker_space
 from lava_fvc.labels.formats import Segment
+from lava_fvc.labels.segments import DOUBTFUL, MARKED, OVERLAP
 from lava_fvc.labels.selection import Selection
 from lava_fvc.network.model import load_own_model
 from lava_fvc.speech.finding import Speech
 
-DOUBTFUL = "doubtful"
-MARKED = "marked"
-OVERLAP = "overlap"
 MAX_TALKERS = 20
 _NO_ONE = -1
 _SEVERAL = -2

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+# The labels that ``speakers`` gives, beside those of numbered talkers.
+DOUBTFUL = "doubtful"
+MARKED = "marked"
+OVERLAP = "overlap"
 Lines = list[tuple[str, str]]  # Where each line is, for messages, and its text.
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import kernels, lanes
 from lava_fvc.network.kernels import GROUP, STATE_LIMIT, STATE_SHIFT, UNITY, integrate_and_fire
 from lava_fvc.network.lanes import (
@@ -102,13 +102,13 @@ def run_convolution(
     return spikes[: steps * neurons].reshape(steps, neurons)
 
 
-@kernel
+@helper
 def _copy_rows(source: np.ndarray, target: np.ndarray, first_column: int) -> None:
     for row in range(len(source)):
         copy(source[row], target[row, first_column:], source.shape[1])
 
 
-@kernel
+@helper
 def _convolve(
     heard: np.ndarray,
     source: int,
@@ -140,12 +140,12 @@ def _convolve(
         _add_tap(arriving, target + 3 * width, d << left >> right, tap)
 
 
-@kernel
+@helper
 def _add_tap(arriving: np.ndarray, at: int, sums: Any, tap: int) -> None:
     store(arriving, at, load(arriving, at, GROUP) + sums if tap else sums)
 
 
-@kernel
+@helper
 def _fire(
     arriving: np.ndarray,
     neurons: int,

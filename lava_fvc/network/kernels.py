@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes, synapses
 from lava_fvc.network.lanes import aligned_zeros, copy, filled, load, narrow, store, where_above, widen
 from lava_fvc.network.synapses import CHUNK, TILE, add_weighted, list_events
@@ -121,7 +121,7 @@ def run_stdp(
                     change[k, i] -= trace * pre[step, i]
 
 
-@kernel
+@helper
 def _decayed(value: Any, keep: Any, fraction: Any, bits: Any) -> Any:
     """Compute value * keep / 4096 toward zero, split so that no product needs more than 32 bits.
 
@@ -131,7 +131,7 @@ def _decayed(value: Any, keep: Any, fraction: Any, bits: Any) -> Any:
     return (value >> bits) * keep + (((value & fraction) * keep + toward_zero) >> bits)
 
 
-@kernel
+@helper
 def _deliver(
     totals: np.ndarray, steps: int, neurons: int, delays: np.ndarray, weight_exp: int, arriving: np.ndarray
 ) -> None:
@@ -149,7 +149,7 @@ def _deliver(
     totals.ravel()[:] = 0
 
 
-@kernel
+@helper
 def integrate_and_fire(
     arriving: np.ndarray,
     neurons: int,
@@ -184,7 +184,7 @@ def integrate_and_fire(
             store(spikes, step * neurons + j, narrow(where_above(v, bar, one, zero), np.int8))
 
 
-@kernel
+@helper
 def _advance_trace(trace: np.ndarray, keep: int, impulse: int, spikes: np.ndarray) -> None:
     for i in range(len(trace)):
         kept = _decayed(trace[i], keep, UNITY - 1, 12) if keep else 0

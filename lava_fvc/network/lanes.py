@@ -10,7 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, models, overload, register_model
+
+from lava_fvc.jit import helper
 
 LINE_BYTES = 64
 
@@ -28,7 +30,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
 
 
-@register_jitable
+@helper
 def aligned_empty(rows: int, columns: int, dtype: Any) -> np.ndarray:
     """Make an array that starts on a cache line, since a vector that straddles two costs twice as much."""
     room = np.empty(rows * columns + LINE_BYTES, dtype)
@@ -36,14 +38,14 @@ def aligned_empty(rows: int, columns: int, dtype: Any) -> np.ndarray:
     return room[start : start + rows * columns].reshape(rows, columns)
 
 
-@register_jitable
+@helper
 def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
     result = aligned_empty(rows, columns, dtype)
     result.ravel()[:] = 0
     return result
 
 
-@register_jitable
+@helper
 def copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
     """Copy the start of a row. Numba's own assignment of slices is slower, and takes many seconds to compile."""
     for i in range(count):
@@ -142,12 +144,12 @@ def where_above(_: Any, lanes: Any, limit: Any, above: Any, otherwise: Any) -> A
     return lanes(lanes, limit, above, otherwise), emit
 
 
-@register_jitable
+@helper
 def smaller(left: Any, right: Any) -> Any:
     return where_above(left, right, right, left)
 
 
-@register_jitable
+@helper
 def larger(left: Any, right: Any) -> Any:
     return where_above(left, right, left, right)
 

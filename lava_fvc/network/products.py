@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_product,
@@ -107,7 +107,7 @@ def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray
     return result
 
 
-@kernel
+@helper
 def _add_gram(part: np.ndarray, count: int, origin: np.ndarray, result: np.ndarray) -> None:
     """Add the products of the first ``count`` rows of ``part`` to at least the upper triangle of ``result``."""
     size = len(result)
@@ -130,7 +130,7 @@ def _add_gram(part: np.ndarray, count: int, origin: np.ndarray, result: np.ndarr
             store(result, at + 3 * size, d)
 
 
-@kernel
+@helper
 def _mirror(matrix: np.ndarray) -> None:
     """Fill the blocks that ``_add_gram`` leaves out."""
     size = len(matrix)

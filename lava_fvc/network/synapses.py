@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_pair_products,
@@ -54,7 +54,7 @@ def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> N
             _add_binary(spikes[start : start + CHUNK], tiles, totals[start:])
 
 
-@kernel
+@helper
 def list_events(spikes: np.ndarray, step: int, events: np.ndarray, count: int) -> int:
     """List the neurons that fire in a step after ``count`` earlier ``events``, which needs eight places to spare."""
     neurons = spikes.shape[1]
@@ -69,7 +69,7 @@ def list_events(spikes: np.ndarray, step: int, events: np.ndarray, count: int) -
     return count
 
 
-@kernel
+@helper
 def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
     steps = len(spikes)
     pairs = tiles.shape[1]
@@ -93,7 +93,7 @@ def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
                 store(totals, at + width, load(totals, at + width, TILE) + second)
 
 
-@kernel
+@helper
 def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
     steps = len(spikes)
     events = np.empty(spikes.size + 8, np.int32)

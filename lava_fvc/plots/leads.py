@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from lava_fvc.extraction.talkers import DOUBTFUL, OVERLAP
+from lava_fvc.labels.segments import DOUBTFUL, OVERLAP
 from lava_fvc.plots.style import DIFFERENT, NEUTRAL, TALKERS, axes, drawable
 from lava_fvc.results.leads import Series
 from lava_fvc.results.recordings import Talkers

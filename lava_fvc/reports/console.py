@@ -2,16 +2,19 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from lava_fvc.evidence.gallery import Gallery
 from lava_fvc.evidence.population import Population
 from lava_fvc.evidence.validation import Validation
-from lava_fvc.extraction.streaming import Update
-from lava_fvc.extraction.talkers import OVERLAP
+from lava_fvc.labels.segments import OVERLAP
 from lava_fvc.reports import tables, wording
 from lava_fvc.results.comparison import Case, Comparison, ExaminedExhibit
 from lava_fvc.results.leads import INVESTIGATIVE, LEADS_ONLY, Ranking, Series
-from lava_fvc.results.recordings import Inspection, Talkers, Verification
+
+if TYPE_CHECKING:  # Each command imports this module, and few need these.
+    from lava_fvc.evidence.gallery import Gallery
+    from lava_fvc.extraction.streaming import Update
+    from lava_fvc.results.recordings import Inspection, Talkers, Verification
 
 _TALKER_CHECKS = {"failed": "the talker guard was overruled", "not run": "too short for the talker guard"}
 _PRELIMINARY = "This result is preliminary: no population was built for this case."

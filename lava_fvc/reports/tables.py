@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 import numpy as np
 
-from lava_fvc.conditions.stated import PAUSES, Condition
 from lava_fvc.evidence.earlier_formats import Stratified
 from lava_fvc.evidence.membership import Fit
 from lava_fvc.evidence.population import Population
@@ -100,6 +99,8 @@ def fit_rows(fits: dict[str, Fit]) -> Rows:
 
 
 def _condition_words(condition: str) -> str:
+    from lava_fvc.conditions.stated import PAUSES, Condition
+
     values = Condition.keys(condition)
     if values.get("noise") == PAUSES:
         values["noise"] = "like the exhibit's pauses"

@@ -5,8 +5,8 @@ from typing import Any
 
 from lava_fvc.errors import InputError
 from lava_fvc.evidence.quality import Quality
-from lava_fvc.extraction.talkers import DOUBTFUL, OVERLAP
 from lava_fvc.labels.formats import Segment
+from lava_fvc.labels.segments import DOUBTFUL, OVERLAP
 from lava_fvc.labels.selection import Selection
 from lava_fvc.results.comparison import speech_facts
 from lava_fvc.speech.finding import Speech

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FrontEnd
 from lava_fvc.network.lanes import load, repeat, store
@@ -206,7 +206,7 @@ def _strongest_match(first: np.ndarray, steps: np.ndarray, second: np.ndarray) -
     return best
 
 
-@kernel
+@helper
 def _add_block(
     first: np.ndarray, steps: np.ndarray, second: np.ndarray, lag: int, before: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -235,7 +235,7 @@ def _add_block(
         store(sums, 3 * _LAGS_AT_ONCE + shift, common)
 
 
-@kernel
+@helper
 def _any_stronger(start: np.ndarray, end: np.ndarray, strength: float, squares: np.ndarray) -> bool:
     """Put each lag's squared strength between two running sums into ``squares``, and compare them with ``strength``."""
     least = np.float32(_LEAST_CORRELATION**2)

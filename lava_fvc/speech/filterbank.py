@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.front_end import FULL_SCALE, UNITS_PER_DB, FrontEnd, mel_spaced
 from lava_fvc.network.lanes import aligned_zeros, load, repeat, store, transpose, zeros
@@ -93,7 +93,7 @@ def packed(filters: np.ndarray) -> Bank:
     return Bank(used.sum(axis=1).cumsum().astype(np.uint64), used.nonzero()[1].copy(), filters[used])
 
 
-@kernel
+@helper
 def apply_filters(squared: np.ndarray, bank: Bank, power: np.ndarray) -> None:
     """Fill up to ``LANES`` rows of ``power``, of shape (steps, filters), from power of shape (bins, ``LANES``)."""
     # Each lane is a step, so a filter sums in one order on every processor.

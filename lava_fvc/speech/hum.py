@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from lava_fvc.audio.stream import BLOCK_SAMPLES
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import filled, larger, load, smaller, store, transpose
 from lava_fvc.network.simulation import in_blocks
@@ -150,7 +150,7 @@ def _without_tones(hops: np.ndarray, carriers: np.ndarray, taps: np.ndarray) -> 
     return cleaned
 
 
-@kernel
+@helper
 def _add_scaled(total: np.ndarray, factor: float, values: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] += factor * values[i]

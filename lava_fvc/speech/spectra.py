@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
+from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import aligned_empty, load, repeat, store, transpose
 
@@ -65,14 +65,14 @@ def power_spectra(windows: np.ndarray, plan: Plan) -> np.ndarray:
     return power
 
 
-@kernel
+@helper
 def room_for(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """Make the last two arguments of ``fill_power``."""
     points = len(plan.places)
     return aligned_empty(2 * points, LANES, np.float32), aligned_empty(points + 1, LANES, np.float32)
 
 
-@kernel
+@helper
 def fill_power(windows: np.ndarray, plan: Plan, work: np.ndarray, power: np.ndarray) -> None:
     """Do what ``power_spectra`` does, in arrays that can be used again."""
     half_taper, roots, places, last = plan
@@ -94,7 +94,7 @@ def fill_power(windows: np.ndarray, plan: Plan, work: np.ndarray, power: np.ndar
         store(power, (points - k) * LANES, _squared(_difference(even, odd)))
 
 
-@kernel
+@helper
 def _radix_4(work: np.ndarray, roots: np.ndarray) -> None:
     """Transform in place, with decimation in frequency, for as long as four divides the length."""
     points = span = len(work) // 2
@@ -119,7 +119,7 @@ def _radix_4(work: np.ndarray, roots: np.ndarray) -> None:
         span = quarter
 
 
-@kernel
+@helper
 def _plain_dfts(work: np.ndarray, roots: np.ndarray, last: tuple[int, ...]) -> None:
     span = len(last)
     turn = len(work) // span
@@ -138,33 +138,33 @@ def _plain_dfts(work: np.ndarray, roots: np.ndarray, last: tuple[int, ...]) -> N
             _put(work, start + k, total)
 
 
-@kernel
+@helper
 def _squared(point: Any) -> Any:
     return point[0] * point[0] + point[1] * point[1]
 
 
-@kernel
+@helper
 def _point(work: np.ndarray, at: int) -> Any:
     return load(work, at * _POINT, LANES), load(work, at * _POINT + LANES, LANES)
 
 
-@kernel
+@helper
 def _put(work: np.ndarray, at: int, point: Any) -> None:
     store(work, at * _POINT, point[0])
     store(work, at * _POINT + LANES, point[1])
 
 
-@kernel
+@helper
 def _sum(a: Any, b: Any) -> Any:
     return a[0] + b[0], a[1] + b[1]
 
 
-@kernel
+@helper
 def _difference(a: Any, b: Any) -> Any:
     return a[0] - b[0], a[1] - b[1]
 
 
-@kernel
+@helper
 def _turned(point: Any, roots: np.ndarray, root: int) -> Any:
     cosine = repeat(load(roots, 2 * root, 1), LANES)
     sine = repeat(load(roots, 2 * root + 1, 1), LANES)

@@ -13,8 +13,8 @@ from pathlib import Path
 from lava_fvc import files
 from lava_fvc.casework.labelling import keep_model_labels, model_labels_path
 from lava_fvc.errors import InputError
-from lava_fvc.extraction.talkers import MARKED
 from lava_fvc.labels.formats import Segment, parse_labels, textgrid_text
+from lava_fvc.labels.segments import MARKED
 from lava_fvc.labels.selection import LabelledRecording, Selection, merge
 from lava_fvc.workbench import folder
 from lava_fvc.workbench import turns as turn

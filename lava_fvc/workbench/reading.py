@@ -13,8 +13,8 @@ from lava_fvc.casework import labelling
 from lava_fvc.corpora.case_file import Exhibit
 from lava_fvc.corpora.manifest import listed_path
 from lava_fvc.errors import LavaFvcError
-from lava_fvc.extraction.talkers import OVERLAP
 from lava_fvc.labels.formats import Segment, read_segments
+from lava_fvc.labels.segments import OVERLAP
 from lava_fvc.labels.selection import Selection
 from lava_fvc.workbench import label_files
 from lava_fvc.workbench import turns as turn

@@ -10,8 +10,8 @@ import lava_fvc
 from lava_fvc import files
 from lava_fvc.casework.cases import case_segmentation
 from lava_fvc.errors import InputError, LavaFvcError
-from lava_fvc.extraction.talkers import MARKED
 from lava_fvc.labels.formats import Segment
+from lava_fvc.labels.segments import MARKED
 from lava_fvc.labels.selection import Selection
 from lava_fvc.workbench import label_files, requests
 from lava_fvc.workbench import turns as turn

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from lava_fvc import files
-from lava_fvc.extraction.talkers import DOUBTFUL, OVERLAP
 from lava_fvc.labels.formats import Segment
+from lava_fvc.labels.segments import DOUBTFUL, OVERLAP
 from lava_fvc.labels.selection import Span, merge, subtract
 
 Turns = list[Segment]
