@@ -69,6 +69,7 @@ def test_the_examples_of_the_python_page_run(folder, capsys):
         assert capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_earlier_manual_still_run(folder):
     for line in EARLIER_COMMANDS.strip().splitlines():
         finished = cli(*shlex.split(line), "--profile", "native")

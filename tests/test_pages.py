@@ -143,6 +143,7 @@ def test_the_toml_files_of_a_page_load(page, tmp_path):
 
 
 @needs_lava
+@pytest.mark.slow
 def test_the_researchers_tutorial_runs_and_draws_its_pictures(tmp_path):
     script = ROOT / "docs" / "make_researcher_pictures.py"
     finished = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True, timeout=600)

@@ -4,9 +4,12 @@ import json
 import re
 import runpy
 
+import pytest
+
 from tests.conftest import ROOT
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_in_a_signable_report_that_verifies(tmp_path):
     tool = runpy.run_path(ROOT / "docs" / "make_tutorial.py")
     page = tool["follow"](tmp_path)

@@ -35,6 +35,7 @@ def test_enrol_and_search(tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, "worker"])
+@pytest.mark.slow
 def test_enrolment_resumes(tmp_path, monkeypatch, how):
     folder = tmp_path / "voices"
     folder.mkdir()

@@ -137,6 +137,7 @@ def test_a_preliminary_result_says_so_and_what_to_do():
     assert all(words in printed for words in ("Preliminary", "By corpus", "channel 1", "lava-fvc reference"))
 
 
+@pytest.mark.slow
 def test_validation_and_cost_reports(corpus, tmp_path):
     values = json.loads(cli("validate", corpus, "--report", tmp_path / "a.html", "--json").stdout)
     assert {"eer", "cllr", "cllr_min", "auc", "accuracy", "precision", "recall", "f1", "f2", "confusion"} <= set(values)
@@ -148,6 +149,7 @@ def test_validation_and_cost_reports(corpus, tmp_path):
 
 @needs_lava
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_notebooks_run(path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(path, 4)

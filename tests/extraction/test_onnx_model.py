@@ -117,6 +117,7 @@ def test_an_onnx_model_gives_ratios_only_with_a_population(corpus, model, tmp_pa
     assert "tiny.onnx: has changed" in lava_fvc.verify(tmp_path / "a.json").changes[0]
 
 
+@pytest.mark.slow
 def test_a_population_and_a_validation_fuse_models(corpus, model, tmp_path):
     options = {"model": ["default", model], **NATIVE}
     with pytest.raises(InputError, match="fused by a population"):

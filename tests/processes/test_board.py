@@ -110,6 +110,7 @@ def test_a_bundle_checks_a_talker_detector_too(tmp_path):
     assert run_py([BOARD_PYTHON or sys.executable], tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_bundle_says_where_spikes_differ(bundle):
     expected = dict(np.load(bundle / "spikes.npz"))
     expected["spikes_2"][7, 0] += 1
@@ -119,6 +120,7 @@ def test_a_bundle_says_where_spikes_differ(bundle):
     assert finished.stdout.splitlines()[1:] == ["layer 2: 1 spikes differ, the first at step 7."]
 
 
+@pytest.mark.slow
 def test_a_bundle_on_hardware_reads_the_probes_or_says_what_is_missing(bundle):
     refused = run_py([sys.executable], bundle, "--hardware")
     assert refused.returncode == 2 and "Intel's extension" in refused.stderr and "Traceback" not in refused.stderr
@@ -170,6 +172,7 @@ def test_what_is_missing_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["worker", "caller"])
+@pytest.mark.slow
 def test_a_killed_process_leaves_nothing_running(victim, tmp_path):
     code = "from tests.processes.test_board import *; n = random_network(); SIMULATED.run(n, [random_frames(n, 10**5)])"
     options = {"stderr": subprocess.PIPE, "text": True, "cwd": ROOT, "env": os.environ | {"TMPDIR": str(tmp_path)}}

@@ -115,6 +115,7 @@ def test_stdp_trains_forward_weights_inside_the_graph():
     assert not np.array_equal(weights, before)
 
 
+@pytest.mark.slow
 def test_the_documented_graphs_of_ones_own_run():
     page = (ROOT / "docs" / "lava.md").read_text()
     stages, whole = (block.split("```")[0] for block in page.split("```python\n")[1:])
@@ -172,6 +173,7 @@ def test_the_end_of_the_caller_ends_the_graph(how):
     assert_ends(leader)
 
 
+@pytest.mark.slow
 def test_many_comparisons_beside_threads_forks_and_other_libraries():
     python(
         f"""

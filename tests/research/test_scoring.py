@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pytest
 import soundfile
 
 import lava_fvc
@@ -25,6 +26,7 @@ def test_score_hears_each_recording_once_and_marks_what_has_no_ratio(tmp_path, m
     assert "short.wav" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results(corpus, tmp_path):
     from distributed import LocalCluster
 

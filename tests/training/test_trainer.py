@@ -89,6 +89,7 @@ def test_quantisation_keeps_the_voiceprint(unit, readout):
 
 
 @pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.slow
 def test_quantised_convolutions_send_what_the_trained_ones_do(binary):
     convolutions = (
         ConvPlan(6, kernel=5, stride=2, binary=binary),
@@ -143,7 +144,7 @@ def test_a_pitch_shift_moves_harmonics_and_leaves_the_envelope():
     assert np.abs(shifted - voice(220))[clear].max() < 6 < np.abs(voice(200) - voice(220))[clear].mean()
 
 
-@pytest.mark.parametrize("base", ["default", slow("paper"), "som", slow("ann")])
+@pytest.mark.parametrize("base", ["default", *map(slow, ["paper", "som", "ann"])])
 def test_each_preset_learns_its_speakers(corpus, tmp_path, base):
     model = lava_fvc.train(corpus, tmp_path / "m", preset=small_preset(tmp_path, base))
     assert lava_fvc.load_model(tmp_path / "m").sha256 == model.sha256
@@ -171,6 +172,7 @@ def test_the_convolutions_own_gradient_is_xlas(plan):
         assert np.array(ours) == pytest.approx(np.array(theirs), rel=1e-4, abs=1e-2)
 
 
+@pytest.mark.slow
 def test_convolutions_learn_by_muon_from_another_models_centres(corpus, tmp_path):
     extra = "convolutions = [{ channels = 4, kernel = 5, stride = 4 }]\n"
     preset = small_preset(tmp_path, "convolutional", extra)
@@ -180,6 +182,7 @@ def test_convolutions_learn_by_muon_from_another_models_centres(corpus, tmp_path
     assert lava_fvc.validate(corpus, model=model, allow_trained_speakers=True).eer < 0.25
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_model(corpus, tmp_path, monkeypatch):
     extra = 'encoder = { kind = "resonate" }\nfront_end = { waveform = true }\n'
     options = {"preset": small_preset(tmp_path, "default", extra), "steps": 12}
@@ -207,6 +210,7 @@ def test_the_default_model_comes_from_the_default_preset():
     assert msgspec.convert(lava_fvc.load_model().training["preset"], Preset) == load_preset("default")
 
 
+@pytest.mark.slow
 def test_a_rerun_reuses_its_work_and_other_settings_replace_no_model(corpus, tmp_path):
     options = {"preset": small_preset(tmp_path, "default"), "work": tmp_path / "work", "profile": "native"}
     model = lava_fvc.train(corpus, tmp_path / "m", steps=2, **options)

@@ -45,6 +45,7 @@ def test_a_cancelled_example_leaves_the_start_page(folder, worker, new_tab, monk
     expect(tab.field("Examiner")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_every_report_stays_listed_and_a_moved_one_can_be_made_again(folder, desk, context, new_tab):
     interview_case(folder)
     tab = new_tab()
@@ -68,6 +69,7 @@ def test_every_report_stays_listed_and_a_moved_one_can_be_made_again(folder, des
     assert b"Altered" in desk.runs.report("report-1.json")
 
 
+@pytest.mark.slow
 def test_a_build_follows_the_exhibits_and_is_taken_up_after_a_reload(folder, elsewhere, corpus, tmp_path, new_tab):
     shutil.copytree(corpus.parent, elsewhere / "corpus")
     soundfile.write(elsewhere / "corpus" / "voice0-0.flac", samples(KNOWN)[: RATE // 2], RATE)

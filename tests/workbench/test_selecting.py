@@ -278,6 +278,7 @@ def test_the_examiners_textgrid_is_read_by_its_talker_tier_and_never_changed(fol
     assert len(list(own.parent.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_undo_outlives_a_reload_and_a_visit_to_another_exhibit(folder, new_tab):
     interview_case(folder)
     tab = new_tab("listen")
