@@ -126,17 +126,17 @@ class Runtime:
         self.close()
 
 
-def start_spare() -> None:
-    """Start a supervisor ahead of need, so that it loads Lava while the caller does something else.
+def start_spares(count: int) -> None:
+    """Start supervisors ahead of need, so that they load Lava while the caller does something else.
 
     Call this only at the start of a program, when a fork is safe.
     """
-    if lava_available() and not _spare:
+    while lava_available() and len(_spare) < count:
         _spare.append(Runtime(fork=can_fork() and "lava" not in sys.modules))
 
 
 def take_spare() -> Runtime:
-    """Return the spare runtime if there is one, and else a new one."""
+    """Return a spare runtime if there is one, and else a new one."""
     spare = _spare.pop() if _spare else None
     return spare if spare and spare.alive else Runtime()
 

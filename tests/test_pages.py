@@ -100,7 +100,7 @@ def trial_lines(corpus, *, scored):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
 def test_the_commands_of_a_page_run(page, corpus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(options, "start_lava_early", lambda profile: None)  # It forks, which pytest must not.
+    monkeypatch.setattr(options, "start_lava_early", lambda *_, **__: None)  # It forks, which pytest must not.
     shutil.copytree(corpus.parent, tmp_path, dirs_exist_ok=True)
     Path("examples").symlink_to(ROOT / "examples")
     for name, text in re.findall(r"`(\S+\.toml)`[^`]*```toml\n(.*?)```", page.read_text(), re.DOTALL):

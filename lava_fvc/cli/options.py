@@ -63,12 +63,12 @@ Split = Annotated[Subset | None, Option(help="Use this side of a 70/30 split of 
 SplitSeed = Annotated[int, Option(min=0, help="Seeds the split.")]
 
 
-def start_lava_early(profile: str | None) -> None:
+def start_lava_early(profile: str | None, *, graphs: int = 1) -> None:
     """Let Lava load on another core while this process loads its libraries and the audio."""
-    from lava_fvc.processes.runtime import start_spare
+    from lava_fvc.processes.runtime import start_spares
 
     if lava_fvc.load_profile(profile).runs == "blocks":
-        start_spare()
+        start_spares(graphs)
 
 
 def given(arguments: dict[str, Any]) -> dict[str, Any]:

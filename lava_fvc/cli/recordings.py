@@ -34,7 +34,7 @@ def inspect(
 ) -> None:
     """Show a recording's quality and the speech that would be used."""
     options = o.given(locals())
-    o.start_lava_early(profile)
+    o.start_lava_early(profile, graphs=2 if picture else 1)  # Its rasters come from a graph of their own.
     recording = o.take_recording(options, "audio")
     result = lava_fvc.inspect(recording, **options)
     show(as_json, result.to_dict(), console().inspection(result))
