@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from lava_fvc import checks
 from lava_fvc.audio.recording import Audio
-from lava_fvc.audio.stream import RATES_HZ
+from lava_fvc.audio.stream import LARGEST_SAMPLE, RATES_HZ
 from lava_fvc.errors import AudioError
 from lava_fvc.evidence.scoring import score_matrix
 from lava_fvc.extraction.extractor import Extractor
@@ -87,7 +87,7 @@ class Monitor:
     def feed(self, samples: ArrayLike) -> list[Update]:
         """Take the next samples of one channel, as floats or signed integers."""
         chunk = np.asarray(samples)
-        if chunk.ndim != 1 or chunk.dtype.kind not in "fi" or not (np.abs(chunk) < 1e12).all():
+        if chunk.ndim != 1 or chunk.dtype.kind not in "fi" or not (np.abs(chunk) < LARGEST_SAMPLE).all():
             raise AudioError(f"Live audio must be finite numbers of shape (samples,), and has shape {chunk.shape}.")
         if chunk.dtype.kind == "i":
             chunk = chunk / -float(np.iinfo(chunk.dtype).min)

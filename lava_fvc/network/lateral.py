@@ -6,13 +6,11 @@ from itertools import cycle
 
 import numpy as np
 
-from lava_fvc.jit import kernel_using
-from lava_fvc.network import lanes, products, synapses
+from lava_fvc.network import products, synapses
 from lava_fvc.network.description import Lateral
-from lava_fvc.network.lanes import aligned_empty, copy
+from lava_fvc.network.lanes import aligned_zeros
 from lava_fvc.network.state import History, as_graded
 
-kernel = kernel_using(lanes.__file__)
 LATERAL_UNIT = 16384.0
 _EXACT_STEPS = 1024  # Whole numbers from this many steps add up in float64 with no rounding.
 
@@ -50,7 +48,8 @@ class LateralState:
             late = [past.extend(now)[: len(now)] for past, now in zip(self._histories, populations, strict=True)]
             populations = [*populations, *late]
             sizes = sizes * 2
-        totals = _repeated(_padded_bias(layer), len(populations[0]))
+        totals = aligned_zeros(len(populations[0]), layer.rank + -layer.rank % synapses.TILE, np.int32)
+        totals[:, : layer.rank] = layer.basis_bias
         if not self._spiking:
             totals[:, : layer.rank] += np.rint(np.hstack(populations) @ layer.basis).astype(np.int32)
         else:
@@ -61,19 +60,6 @@ class LateralState:
             for spikes, tiles in zip(populations, _tiles(layer, sizes, graded), strict=True):
                 synapses.add_weighted(as_graded(spikes), tiles, totals)
         return totals
-
-
-@lru_cache(maxsize=16)
-def _padded_bias(layer: Lateral) -> np.ndarray:
-    return np.pad(layer.basis_bias, (0, -layer.rank % synapses.TILE)).astype(np.int32)
-
-
-@kernel
-def _repeated(row: np.ndarray, steps: int) -> np.ndarray:
-    rows = aligned_empty(steps, len(row), np.int32)
-    for step in range(steps):
-        copy(row, rows[step], len(row))
-    return rows
 
 
 @lru_cache(maxsize=16)
