@@ -125,7 +125,7 @@ commands = [
     [np.min([[command_s(each, *job) for each in checkouts] for _ in range(repeats)], axis=0) for job in size]
     for size, repeats in ((small, 2), (large, 1))
 ]
-# A second run of a case would only be a rerun, so the large jobs warm up the small ones, and those the large.
+# The first round warms up. The large case holds the small one's exhibits, so the small one is timed as a rerun.
 functions = [[function_s(*job) for job in size] for size in (small, large, small)][:0:-1]
 rows = [["Job", *(f"{size} {how}" for size in ("Small:", "Large:") for how in ("function", "command"))]]
 for number, (name, _, _) in enumerate(small):
