@@ -6,7 +6,7 @@ import numpy as np
 
 from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import kernels, lanes
-from lava_fvc.network.kernels import GROUP, STATE_LIMIT, STATE_SHIFT, UNITY, integrate_and_fire
+from lava_fvc.network.kernels import STATE_LIMIT, STATE_SHIFT, UNITY, integrate_and_fire
 from lava_fvc.network.lanes import (
     add_pair_products,
     aligned,
@@ -20,6 +20,7 @@ from lava_fvc.network.lanes import (
     where_above,
     zeros,
 )
+from lava_fvc.network.synapses import GROUP
 
 kernel = kernel_using(lanes.__file__, kernels.__file__)
 GRADED_SPIKE_LIMIT = (1 << 15) - 1

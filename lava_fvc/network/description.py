@@ -14,7 +14,7 @@ from lava_fvc.errors import InputError
 from lava_fvc.network.convolution import paired
 from lava_fvc.network.encoders import Encoder
 from lava_fvc.network.front_end import FrontEnd
-from lava_fvc.network.synapses import tiled
+from lava_fvc.network.synapses import GROUP, tiled
 from lava_fvc.settings import Settings, Whole
 
 MAX_DELAY = 63
@@ -98,7 +98,8 @@ class Layer(Synapses):
 
     @cached_property
     def tiles(self) -> np.ndarray:
-        return tiled(np.hstack(list(self.weights >> 1)), graded=self.graded)
+        taps = np.pad(self.weights >> 1, ((0, 0), (0, 0), (0, -self.neurons % GROUP)))
+        return tiled(np.hstack(list(taps)), graded=self.graded)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

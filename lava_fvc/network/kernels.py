@@ -9,14 +9,13 @@ import numpy as np
 
 from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes, synapses
-from lava_fvc.network.lanes import aligned_zeros, copy, filled, load, narrow, store, where_above, widen
-from lava_fvc.network.synapses import CHUNK, TILE, add_weighted, list_events
+from lava_fvc.network.lanes import add_to, aligned_zeros, copy, copy_rows, filled, load, narrow, store, where_above, widen
+from lava_fvc.network.synapses import CHUNK, GROUP, TILE, add_weighted, list_events
 
 kernel = kernel_using(lanes.__file__, synapses.__file__)
 UNITY = 4096  # Decays are fractions of this.
 STATE_SHIFT = 6  # Input and threshold are shifted left by this many bits.
 STATE_LIMIT = 1 << 23
-GROUP = 16  # Neurons that advance at once.
 
 
 @kernel
@@ -38,8 +37,8 @@ def run_lif(
 ) -> np.ndarray:
     """Advance a layer of synapses and neurons; see ``Layer`` for the equations.
 
-    ``tiles`` holds half of each weight, with all taps side by side. Row ``k`` of ``pending`` is the input that
-    arrives ``k`` steps after the block begins. The traces are filled if they have rows.
+    ``tiles`` holds half of each weight, with all taps side by side, each padded to whole groups. Row ``k`` of
+    ``pending`` is the input that arrives ``k`` steps after the block begins. The traces are filled if they have rows.
     """
     steps = len(inputs)
     neurons = len(u)
@@ -47,22 +46,20 @@ def run_lif(
     width = neurons + -neurons % GROUP
     # The last group of neurons reads and writes past the end of its row, so each array has room for that.
     spikes = np.empty(steps * neurons + GROUP, np.int8)
-    totals = aligned_zeros(CHUNK + 1, len(tiles) * TILE, np.int32)
     arriving = aligned_zeros(depth + CHUNK, width, np.int32)
     state = aligned_zeros(3, width, np.int32)
-    for row in range(depth):
-        copy(pending[row], arriving[row], neurons)
+    copy_rows(pending, arriving, neurons)
     copy(u, state[0], neurons)
     copy(v, state[1], neurons)
     copy(bias, state[2], neurons)
+    places = _places(tiles, delays, width)
     threshold = min(vth << STATE_SHIFT, STATE_LIMIT)
     # A winner is chosen among the voltages that no threshold has reset.
     bar = STATE_LIMIT if winner_take_all else threshold
     stride = 1 if winner_take_all or len(u_trace) else CHUNK
     for start in range(0, steps, CHUNK):
         count = min(CHUNK, steps - start)
-        add_weighted(inputs[start : start + count], tiles, totals)
-        _deliver(totals, count, neurons, delays, weight_exp, arriving)
+        add_weighted(inputs[start : start + count], tiles, weight_exp + 1, places, arriving)
         for step in range(start, start + count, stride):
             now = arriving[step - start : min(step - start + stride, count)]
             integrate_and_fire(now, neurons, UNITY - 1 - du, UNITY - dv, bar, state, spikes[step * neurons :])
@@ -77,8 +74,7 @@ def run_lif(
         for at in range(0, depth * width, GROUP):
             store(arriving, at, load(arriving, count * width + at, GROUP))
         arriving.ravel()[depth * width :] = 0
-    for row in range(depth):
-        copy(arriving[row], pending[row], neurons)
+    copy_rows(arriving[:depth], pending, neurons)
     copy(state[0], u, neurons)
     copy(state[1], v, neurons)
     return spikes[: steps * neurons].reshape(steps, neurons)
@@ -105,16 +101,15 @@ def run_stdp(
     width = len(pre_trace)
     whole = width - width % GROUP
     for step in range(delay, len(pre)):
-        _advance_trace(pre_trace, keep, potentiation, pre[step - delay])
+        _advance_trace(pre_trace, keep, potentiation, pre, step - delay)
         for event in range(list_events(post, step, events, 0)):
             row = events[event]
             for i in range(0, whole, GROUP):
-                at = row * width + i
-                store(change, at, load(change, at, GROUP) + widen(load(pre_trace, i, GROUP), np.int64))
+                add_to(change, row * width + i, widen(load(pre_trace, i, GROUP), np.int64))
             for i in range(whole, width):
                 change[row, i] += pre_trace[i]
         if depression:
-            _advance_trace(post_trace, keep, depression, post[step - delay])
+            _advance_trace(post_trace, keep, depression, post, step - delay)
             for k in range(len(post_trace)):
                 trace = post_trace[k]
                 for i in range(width if trace else 0):
@@ -132,21 +127,13 @@ def _decayed(value: Any, keep: Any, fraction: Any, bits: Any) -> Any:
 
 
 @helper
-def _deliver(
-    totals: np.ndarray, steps: int, neurons: int, delays: np.ndarray, weight_exp: int, arriving: np.ndarray
-) -> None:
-    """Move each tap's sums from ``totals`` to the step at which they arrive."""
-    left = filled(1 + max(weight_exp, 0), GROUP)
-    right = filled(max(-weight_exp, 0), GROUP)
-    width = arriving.shape[1]
-    for tap in range(len(delays)):
-        for step in range(steps):
-            source = step * totals.shape[1] + tap * neurons
-            target = (step + delays[tap]) * width
-            for j in range(0, width, GROUP):
-                weighted = load(totals, source + j, GROUP) << left >> right
-                store(arriving, target + j, load(arriving, target + j, GROUP) + weighted)
-    totals.ravel()[:] = 0
+def _places(tiles: np.ndarray, delays: np.ndarray, width: int) -> np.ndarray:
+    """Find where each group of the tiles' columns arrives, from the row of the step that sent it."""
+    places = np.zeros(len(tiles) * TILE // GROUP, np.int64)
+    groups = width // GROUP
+    for group in range(len(delays) * groups):
+        places[group] = delays[group // groups] * width + group % groups * GROUP
+    return places
 
 
 @helper
@@ -185,7 +172,7 @@ def integrate_and_fire(
 
 
 @helper
-def _advance_trace(trace: np.ndarray, keep: int, impulse: int, spikes: np.ndarray) -> None:
+def _advance_trace(trace: np.ndarray, keep: int, impulse: int, spikes: np.ndarray, step: int) -> None:
     for i in range(len(trace)):
         kept = _decayed(trace[i], keep, UNITY - 1, 12) if keep else 0
-        trace[i] = kept + impulse * spikes[i]
+        trace[i] = kept + np.int32(impulse) * np.int32(spikes[step, i])

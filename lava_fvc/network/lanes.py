@@ -52,6 +52,14 @@ def copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
         target[i] = source[i]
 
 
+@helper
+def copy_rows(source: np.ndarray, target: np.ndarray, count: int) -> None:
+    """Copy the start of each row. A view of each one would cost more, since Numba counts references to it."""
+    for row in range(len(source)):
+        for i in range(count):
+            target[row, i] = source[row, i]
+
+
 def aligned(array: np.ndarray) -> np.ndarray:
     """Copy an array to the start of a cache line."""
     result = aligned_empty(1, array.size, array.dtype).reshape(array.shape)
@@ -83,6 +91,17 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, values[0], values[1], lanes), align=1)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def add_to(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Add integers to those of an array."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], lanes)
+        builder.store(builder.add(builder.load(address, align=1), values[2]), address, align=1)
 
     return types.void(array, types.intp, lanes), emit
 
@@ -159,6 +178,21 @@ def repeat(_: Any, lanes: Any, count: Any) -> Any:
     """Repeat ``lanes`` to a length of ``count``."""
     positions = [index % lanes.count for index in range(count.literal_value)]
     return Lanes(lanes.dtype, len(positions))(lanes, count), lambda _, builder, __, x: _pick(builder, x[0], positions)
+
+
+@intrinsic
+def joined(_: Any, first: Any, second: Any) -> Any:
+    """Put two vectors of one length end to end."""
+    both = Lanes(first.dtype, 2 * first.count)
+    return both(first, second), lambda _, builder, __, x: _pick(builder, x[0], list(range(both.count)), x[1])
+
+
+@intrinsic(prefer_literal=True)
+def quarter(_: Any, lanes: Any, number: Any) -> Any:
+    """Give one of the four quarters of ``lanes``, counted from 0."""
+    part = Lanes(lanes.dtype, lanes.count // 4)
+    positions = [number.literal_value * part.count + index for index in range(part.count)]
+    return part(lanes, number), lambda _, builder, __, x: _pick(builder, x[0], positions)
 
 
 @intrinsic(prefer_literal=True)

@@ -57,8 +57,9 @@ class LateralState:
                 self._graded_input if population == 0 else spikes.dtype == np.int16
                 for population, spikes in zip(cycle(layer.among), populations, strict=False)
             )
+            places = np.arange(0, totals.shape[1], synapses.GROUP)
             for spikes, tiles in zip(populations, _tiles(layer, sizes, graded), strict=True):
-                synapses.add_weighted(as_graded(spikes), tiles, totals)
+                synapses.add_weighted(as_graded(spikes), tiles, 0, places, totals)
         return totals
 
 

@@ -6,8 +6,9 @@ from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_product,
+    add_to,
     aligned_zeros,
-    copy,
+    copy_rows,
     filled,
     load,
     prefetch,
@@ -38,8 +39,7 @@ def gram(rows: np.ndarray, width: int) -> np.ndarray:
     part = aligned_zeros(min(len(rows), _GRAM_DEPTH), size, np.float64)
     for start in range(0, len(rows), _GRAM_DEPTH):
         count = min(_GRAM_DEPTH, len(rows) - start)
-        for row in range(count):
-            copy(rows[start + row], part[row], width)
+        copy_rows(rows[start : start + count], part, width)
         _add_gram(part, count, rows, result)
     _mirror(result)
     return result[:width, :width]
@@ -100,7 +100,7 @@ def project(values: np.ndarray, scale: float, weights: np.ndarray) -> np.ndarray
                 partial += widen(load(weights, i * size + j, _PROJECTED_COLUMNS), np.int32) * filled(
                     rows[i], _PROJECTED_COLUMNS
                 )
-            store(result, j, load(result, j, _PROJECTED_COLUMNS) + widen(partial, np.int64))
+            add_to(result, j, widen(partial, np.int64))
         for i in range(start, end if spare else start):
             for j in range(size - spare, size):
                 result[j] += np.int64(rows[i]) * weights[i, j]

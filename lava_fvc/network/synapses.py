@@ -1,17 +1,22 @@
 """Sums of 8-bit weights: over the events of binary spikes, or over all values of graded ones."""
 
+from typing import Any
+
 import numpy as np
 
 from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes
 from lava_fvc.network.lanes import (
     add_pair_products,
+    add_to,
     aligned,
-    copy,
+    copy_rows,
     filled,
+    joined,
     load,
     narrow,
     nonzero_bits,
+    quarter,
     repeat_pair,
     store,
     widen,
@@ -19,7 +24,8 @@ from lava_fvc.network.lanes import (
 )
 
 kernel = kernel_using(lanes.__file__)
-TILE = 64  # Columns of weights that are summed at once.
+GROUP = 16  # Neurons that advance at once.
+TILE = 4 * GROUP  # Columns of weights that are summed at once.
 CHUNK = 32  # Steps that use a tile while it is in the level 1 cache.
 _HALF = TILE // 2
 _PAIRED = 2 * TILE
@@ -45,13 +51,16 @@ def tiled(weights: np.ndarray, *, graded: bool) -> np.ndarray:
 
 
 @kernel
-def add_weighted(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
-    """Add ``spikes @ weights`` to ``totals``, which is int32, and as wide as the tiles."""
+def add_weighted(spikes: np.ndarray, tiles: np.ndarray, exponent: int, places: np.ndarray, totals: np.ndarray) -> None:
+    """Add ``floor(spikes @ weights * 2**exponent)`` to the int32 ``totals``.
+
+    Each ``GROUP`` of columns goes to its own of ``places``, which count from the start of that step's row.
+    """
     for start in range(0, len(spikes), CHUNK):
         if tiles.shape[2] == _PAIRED:
-            _add_graded(spikes[start : start + CHUNK], tiles, totals[start:])
+            _add_graded(spikes[start : start + CHUNK], tiles, exponent, places, totals[start:])
         else:
-            _add_binary(spikes[start : start + CHUNK], tiles, totals[start:])
+            _add_binary(spikes[start : start + CHUNK], tiles, exponent, places, totals[start:])
 
 
 @helper
@@ -70,14 +79,15 @@ def list_events(spikes: np.ndarray, step: int, events: np.ndarray, count: int) -
 
 
 @helper
-def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+def _add_graded(spikes: np.ndarray, tiles: np.ndarray, exponent: int, places: np.ndarray, totals: np.ndarray) -> None:
     steps = len(spikes)
     pairs = tiles.shape[1]
-    width = totals.shape[1]
     values = np.zeros((steps + 1, 2 * pairs), np.int16)
-    for step in range(steps):
-        copy(spikes[step], values[step], spikes.shape[1])
+    copy_rows(spikes, values, spikes.shape[1])
+    left = filled(max(exponent, 0), TILE)
+    right = filled(max(-exponent, 0), TILE)
     for tile in range(len(tiles)):
+        own = _places_of(tile, places)
         # Two steps at once share each load of weights.
         for step in range(0, steps, 2):
             first = zeros(TILE, np.int32)
@@ -87,14 +97,13 @@ def _add_graded(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
                 at = 2 * (step * pairs + pair)
                 first = add_pair_products(first, weights, repeat_pair(values, at, _PAIRED))
                 second = add_pair_products(second, weights, repeat_pair(values, at + 2 * pairs, _PAIRED))
-            at = step * width + tile * TILE
-            store(totals, at, load(totals, at, TILE) + first)
+            _add_tile(totals, step, own, first << left >> right)
             if step + 1 < steps:
-                store(totals, at + width, load(totals, at + width, TILE) + second)
+                _add_tile(totals, step + 1, own, second << left >> right)
 
 
 @helper
-def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> None:
+def _add_binary(spikes: np.ndarray, tiles: np.ndarray, exponent: int, places: np.ndarray, totals: np.ndarray) -> None:
     steps = len(spikes)
     events = np.empty(spikes.size + 8, np.int32)
     ends = np.zeros(steps + 1, np.int64)
@@ -103,9 +112,13 @@ def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
     for event in range(ends[steps]):
         events[event] *= _HALF
     byte = narrow(filled(8, _HALF), np.int16)
+    left = filled(max(exponent, 0), TILE)
+    right = filled(max(-exponent, 0), TILE)
     for tile in range(len(tiles)):
         weights = tiles[tile]
+        own = _places_of(tile, places)
         for step in range(steps):
+            sums = zeros(TILE, np.int32)
             start = ends[step]
             while start < ends[step + 1]:
                 end = min(start + _SHORT_SUM, ends[step + 1])
@@ -117,7 +130,20 @@ def _add_binary(spikes: np.ndarray, tiles: np.ndarray, totals: np.ndarray) -> No
                     words += row
                     high += row >> byte
                 low = words - (high << byte) - narrow(filled((end - start) * _LOW_BIAS, _HALF), np.int16)
-                at = step * totals.shape[1] + tile * TILE
-                store(totals, at, load(totals, at, _HALF) + widen(low, np.int32))
-                store(totals, at + _HALF, load(totals, at + _HALF, _HALF) + widen(high, np.int32))
+                sums += widen(joined(low, high), np.int32)
                 start = end
+            _add_tile(totals, step, own, sums << left >> right)
+
+
+@helper
+def _places_of(tile: int, places: np.ndarray) -> tuple[int, int, int, int]:
+    return places[4 * tile], places[4 * tile + 1], places[4 * tile + 2], places[4 * tile + 3]
+
+
+@helper
+def _add_tile(totals: np.ndarray, step: int, places: tuple[int, int, int, int], sums: Any) -> None:
+    row = step * totals.shape[1]
+    add_to(totals, row + places[0], quarter(sums, 0))
+    add_to(totals, row + places[1], quarter(sums, 1))
+    add_to(totals, row + places[2], quarter(sums, 2))
+    add_to(totals, row + places[3], quarter(sums, 3))

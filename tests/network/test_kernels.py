@@ -161,8 +161,10 @@ def test_tiled_sums_are_a_matrix_product(inputs, columns, steps, graded, seed):
     spikes = rng.integers(-128, 128, (steps, inputs)) if graded else rng.random((steps, inputs)) < seed / 60
     tiles = synapses.tiled(weights, graded=graded)
     totals = np.ones((steps, len(tiles) * synapses.TILE), np.int32)
-    synapses.add_weighted(spikes.astype(np.int8), tiles, totals)
-    assert np.array_equal(totals[:, :columns], 1 + spikes.astype(int) @ weights)
+    exponent = seed % 7 - 4
+    places = np.arange(0, totals.shape[1], synapses.GROUP)
+    synapses.add_weighted(spikes.astype(np.int8), tiles, exponent, places, totals)
+    assert np.array_equal(totals[:, :columns], 1 + np.floor(spikes.astype(int) @ weights * 2.0**exponent))
 
 
 @given(st.integers(0, 700), st.integers(1, 100), st.integers(0, 99))
