@@ -24,6 +24,10 @@ _PROMPT = {"probesize": "2048", "analyzeduration": "1", "ignore_length": "1", "m
 _FAR_AHEAD = {"probesize": str(256 << 20), "analyzeduration": str(10**12)}
 # FFmpeg searches 16-bit WAV data for another codec's frames, for far longer than it takes to read, or to find them.
 _BRIEF_PROBE = {"max_probe_packets": "4"}
+# A short packet takes longer to hand over than to read. Plain samples cannot spoil a long one, as coded ones can.
+_LONG_PACKETS = {"max_probe_packets": "1", "max_size": "16384"}
+_WAV = re.compile(rb".{8}WAVE", re.DOTALL)
+_PCM_WAV = re.compile(rb"RIFF.{4}WAVEfmt .{4}[\x01\x03\x06\x07]\0", re.DOTALL)
 _ONE_SIGNAL = 0.05  # The power of two channels' difference, relative to their own.
 _PLAIN = {"s16": (np.int16, 2.0**-15), "s32": (np.int32, 2.0**-31), "flt": (np.float32, 1.0)}  # With their units.
 # Formats that must be converted first, by how their files start.
@@ -86,10 +90,12 @@ def _needs_converting(name: str, form: str) -> AudioError:
 
 
 def _open_piece(piece: Piece, name: str, raw: Raw | None) -> InputContainer:
+    head = piece.at(0, 22)
+    options = _LONG_PACKETS if _PCM_WAV.match(head) else _BRIEF_PROBE if _WAV.match(head) else {}
     try:
-        container = _container(piece, name, raw, _BRIEF_PROBE if piece.at(8, 4) == b"WAVE" else {})
+        container = _container(piece, name, raw, options)
     except AudioError:
-        if _DSS_START.match(piece.at(0, 4)):
+        if _DSS_START.match(head):
             raise _needs_converting(name, "a DSS dictation") from None
         raise
     if len(_tracks(container)) >= piece.audio_tracks:
@@ -225,9 +231,8 @@ def _as_floats(frame: AudioFrame) -> np.ndarray:
     """Give interleaved samples in the shape (channels, samples). Setting up FFmpeg's converter takes far longer."""
     kind, unit = _PLAIN[frame.format.packed.name]
     channels = frame.layout.nb_channels
-    floats = np.frombuffer(frame.planes[0], kind, frame.samples * channels).astype(np.float32)
-    floats *= unit
-    return floats.reshape(-1, channels).T
+    samples = np.frombuffer(frame.planes[0], kind, frame.samples * channels)
+    return np.multiply(samples, unit, dtype=np.float32).reshape(-1, channels).T
 
 
 def _resampled(frames: Iterable[AudioFrame], resampler: av.AudioResampler) -> Iterator[AudioFrame]:

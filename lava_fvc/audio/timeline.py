@@ -26,6 +26,7 @@ _JUMP_BACK_S = 0.25
 _LATEST_START_S = 60
 _OTHER_CLOCK_S = 600  # A wait this long, in which no other track plays, is a difference of clocks.
 _LONGEST_PICTURE_S = 60
+_ON_TIME_S = 1e-6
 _LEAST_GAP_S = 0.015
 _MOST_AHEAD_S = 0.1  # How far the samples may run ahead of the clock.
 _MOST_DROPPED = 0.2  # The share of the samples that may be left out to keep to the clock.
@@ -64,10 +65,10 @@ class Timeline:
         stated_s = self._stated_s(container, track)
         self.stream.check_duration(start_s + (stated_s or 0) - _origin_s(container, 0.0))
         tick_s = float(track.time_base or 0)
+        has_clock = form not in _COUNT_SAMPLES
         for frame in self._decoded(container, track):
             length_s = frame.samples / frame.rate
-            if form not in _COUNT_SAMPLES and frame.pts is not None:
-                clock_s = frame.pts * tick_s
+            if has_clock and (ticks := frame.pts) is not None and not self._is_on_time(clock_s := ticks * tick_s):
                 yield from self._silence(frame, self._wait_s(container, clock_s, length_s))
                 if self._is_dropped(clock_s, length_s):
                     continue
@@ -120,6 +121,12 @@ class Timeline:
             self.stream.found_damage(f"it is truncated, with {found_s:.2f} s of {stated_s:.2f} s")
         elif found_s > stated_s + 1 and self._form not in _START_AT_ZERO:
             self.stream.note("it holds more audio than its header states, and all was read")
+
+    def _is_on_time(self, clock_s: float) -> bool:
+        """Tell whether a frame and the one before it keep to the clock, as nearly all do."""
+        if self._offset_s is None or self._others.played_s:
+            return False
+        return abs(clock_s + self._offset_s - self.position_s) + abs(self._behind_s) < _ON_TIME_S
 
     def _wait_s(self, container: InputContainer, clock_s: float, length_s: float) -> float:
         """Return how much silence belongs before a frame that the track's clock puts at ``clock_s``."""
@@ -178,10 +185,11 @@ class Timeline:
         try:
             for packet in _packets(container):
                 offset = packet.pos
+                size = packet.size
                 if offset is not None:
                     if room and 0 < read_to < offset - room:
                         self._skipped_bytes = True
-                    read_to = max(read_to, offset) + packet.size if room else offset + packet.size
+                    read_to = max(read_to, offset) + size if room else offset + size
                 if self._skipped_bytes and form == "aac":
                     self._found_corruption()
                 if packet.stream.index != index:
@@ -196,7 +204,7 @@ class Timeline:
                     continue
                 if (form == "mpegts" and packet.is_corrupt) or (form == "mp3" and _was_erased(packet)):
                     self._found_corruption()
-                self.stream.coded_bytes += packet.size
+                self.stream.coded_bytes += size
                 yield from frames
         except MemoryError:
             raise
@@ -261,7 +269,7 @@ class _OtherTracks:
 
     def __init__(self) -> None:
         self._clocks_s: dict[int, float] = {}
-        self._played_s: dict[int, float] = {}
+        self.played_s: dict[int, float] = {}
 
     def add(self, packet: Packet) -> None:
         if packet.pts is None or not packet.time_base:
@@ -271,14 +279,14 @@ class _OtherTracks:
         step_s = clock_s - self._clocks_s.get(index, clock_s)
         self._clocks_s[index] = clock_s
         if abs(step_s) < _LONGEST_PICTURE_S:
-            self._played_s[index] = self._played_s.get(index, 0.0) + step_s
+            self.played_s[index] = self.played_s.get(index, 0.0) + step_s
 
     def take_played_s(self) -> float:
         """Return the longest that any has played since the last call."""
-        if not self._played_s:
+        if not self.played_s:
             return 0.0
-        played_s = max(self._played_s.values())
-        self._played_s.clear()
+        played_s = max(self.played_s.values())
+        self.played_s.clear()
         return played_s
 
 
