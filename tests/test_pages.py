@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-import typer
 
 import lava_fvc
 from lava_fvc.cli import options
@@ -108,7 +107,7 @@ def test_the_commands_of_a_page_run(page, corpus, tmp_path, monkeypatch):
     for arguments, is_worked_example in commands(page):
         downloads = any(each.startswith("hf:") for each in arguments)
         if is_worked_example or downloads or arguments[0] in ONLY_PARSED or page.stem in TRAINING_PAGES:
-            typer.main.get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:])
+            app.commands[arguments[0]].make_context(arguments[0], arguments[1:])
             continue
         for option, argument in pairwise(arguments):
             if option not in OUTPUT_OPTIONS and not Path(argument).exists():

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
-
 import lava_fvc
 from lava_fvc.cli import options as o
 from lava_fvc.cli.output import console, show
+from lava_fvc.cli.signatures import Argument, Option
 from lava_fvc.errors import InputError
 
 _EACH = "With several known recordings, give it once for each, or - for none."
@@ -158,7 +157,7 @@ def verify(
     result = lava_fvc.verify(record, model=model, profile=profile)
     show(as_json, result.to_dict(), console().verification(result))
     if not result.verified:
-        raise Exit(1)
+        raise SystemExit(1)
 
 
 def workbench(

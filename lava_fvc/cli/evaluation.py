@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 import lava_fvc
 from lava_fvc.cli import options as o
 from lava_fvc.cli.output import console, show
+from lava_fvc.cli.signatures import Argument, Option
 
 
 def score(

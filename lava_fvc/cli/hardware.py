@@ -4,11 +4,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 import lava_fvc
 from lava_fvc.cli import options as o
 from lava_fvc.cli.output import show
+from lava_fvc.cli.signatures import Argument, Option
 
 
 class Target(StrEnum):
@@ -36,9 +35,7 @@ def cost(
 
 def export(
     output: Annotated[Path, Option("--output", "-o", help="The file to write, or for lava the folder.")],
-    to: Annotated[
-        Target, Option(case_sensitive=False, help="A NIR graph, or a bundle for unchanged Lava.")
-    ] = Target.nir,
+    to: Annotated[Target, Option(help="A NIR graph, or a bundle for unchanged Lava.")] = Target.nir,
     check_with: Annotated[
         Path | None, Option(help="The recording whose spikes the bundle must give. Default: an example.")
     ] = None,

@@ -5,35 +5,19 @@ import io
 import logging
 import os
 import sys
-from collections import Counter
-from typing import Annotated, Any, NoReturn
+from typing import NoReturn
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from lava_fvc import __version__
 from lava_fvc.cli import casework, evaluation, hardware, recordings, research
 from lava_fvc.cli.output import printable
-from lava_fvc.errors import InputError, LavaFvcError
+from lava_fvc.cli.signatures import command
+from lava_fvc.errors import LavaFvcError
 
 # How libraries say that memory has run out, where they raise no MemoryError.
 _NO_MEMORY = ("allocate", "out of memory", "can't start new thread", "failed to map segment", "bad_alloc")
-
-
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Refuse an option that is given twice, since the last would silently win."""
-        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
-        for option, count in given.items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise InputError(
-                    f"{max(option.opts, key=len)} is given {count} times. Give it once; ranges go in one list."
-                )
-        return super().parse_args(ctx, args)
-
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
+_JOBS = (
     casework.compare,
     casework.case,
     casework.workbench,
@@ -50,20 +34,17 @@ for command in (
     research.train,
     hardware.cost,
     hardware.export,
-):
-    app.command(cls=_Command)(command)
+)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"lava-fvc {__version__}")
-        raise typer.Exit
+class _InGivenOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
+@click.group(cls=_InGivenOrder, commands=[command(job) for job in _JOBS])
+@click.version_option(__version__, message="lava-fvc %(version)s", help="Show the version.")
+def app() -> None:
     """Forensic voice comparison with a spiking neural network on Lava."""
 
 

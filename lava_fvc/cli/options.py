@@ -4,9 +4,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import lava_fvc
+from lava_fvc.cli.signatures import Argument, Option
 from lava_fvc.errors import InputError
 
 if TYPE_CHECKING:

@@ -4,11 +4,10 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 import lava_fvc
 from lava_fvc.cli import options as o
 from lava_fvc.cli.output import console, show
+from lava_fvc.cli.signatures import Argument, Option
 
 
 def train(

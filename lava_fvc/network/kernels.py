@@ -9,7 +9,18 @@ import numpy as np
 
 from lava_fvc.jit import helper, kernel_using
 from lava_fvc.network import lanes, synapses
-from lava_fvc.network.lanes import add_to, aligned_zeros, copy, copy_rows, filled, load, narrow, store, where_above, widen
+from lava_fvc.network.lanes import (
+    add_to,
+    aligned_zeros,
+    copy,
+    copy_rows,
+    filled,
+    load,
+    narrow,
+    store,
+    where_above,
+    widen,
+)
 from lava_fvc.network.synapses import CHUNK, GROUP, TILE, add_weighted, list_events
 
 kernel = kernel_using(lanes.__file__, synapses.__file__)

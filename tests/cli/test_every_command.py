@@ -6,7 +6,6 @@ import stat
 from pathlib import Path
 
 import pytest
-import typer.main
 
 import lava_fvc
 from lava_fvc import OutputError
@@ -14,7 +13,6 @@ from lava_fvc.cli.main import app
 from tests.cli.test_interruptions import PRESET
 from tests.conftest import KNOWN, OTHER, SAME
 
-PROGRAM = typer.main.get_command(app)
 # Each parameter that takes a path is either named here as an input, or is an output with a row in WRITERS.
 INPUTS = {
     *("audio", "known", "questioned", "file", "from_folder", "source", "manifest", "trials", "root", "scores"),
@@ -54,9 +52,9 @@ CASE = """exhibits = [
 
 def run(line, *more):
     arguments = [*line.split(), *more]
-    if arguments[0] != "cost" and any(each.name == "profile" for each in PROGRAM.commands[arguments[0]].params):
+    if arguments[0] != "cost" and any(each.name == "profile" for each in app.commands[arguments[0]].params):
         arguments += ["--profile", "native"]
-    PROGRAM.main(arguments, standalone_mode=False)
+    app.main(arguments, standalone_mode=False)
 
 
 @pytest.fixture
@@ -82,7 +80,7 @@ def contents(folder):
 def test_every_path_is_an_input_or_is_tested_as_an_output():
     taking_paths = {
         (command.callback.__name__, name)
-        for command in app.registered_commands
+        for command in app.commands.values()
         for name, kind in command.callback.__annotations__.items()
         if "Path" in str(kind) and name not in INPUTS
     }

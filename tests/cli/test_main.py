@@ -40,7 +40,7 @@ def test_compare_prints_one_json_object():
 def test_help_loads_no_heavy_library():
     finished = cli("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "compare" in finished.stdout
-    assert "typer" in finished.stderr
+    assert "click" in finished.stderr
     assert not re.search(r"\b(numpy|numba|lava\.magma)\b", finished.stderr)
 
 
