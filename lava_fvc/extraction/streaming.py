@@ -1,8 +1,10 @@
 """A running score of live audio against a known voice."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from itertools import batched
+from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
@@ -21,6 +23,7 @@ from lava_fvc.speech.finding import MIN_SPEECH_S
 from lava_fvc.speech.live import LiveFrontEnd
 
 _SNAPSHOTS = 20  # The window moves in this many jumps.
+_SCORED_AT_ONCE = 64  # Reading the scorer's cohort takes far longer than one voiceprint's products with it.
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,14 @@ class Update:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+class _Moment(NamedTuple):
+    """An ``Update`` that is not scored yet. It has a voiceprint only if there was new speech."""
+
+    time_s: float
+    net_speech_s: float
+    voiceprint: np.ndarray | None
 
 
 class Monitor:
@@ -94,28 +105,40 @@ class Monitor:
         joined = np.concatenate([self._waiting, chunk], dtype=np.float32)
         whole = len(joined) // self._hop * self._hop
         self._waiting = joined[whole:].copy()
-        return [self._advance(joined[start : start + self._hop]) for start in range(0, whole, self._hop)]
+        moments = (self._advance(joined[start : start + self._hop]) for start in range(0, whole, self._hop))
+        return [update for some in batched(moments, _SCORED_AT_ONCE, strict=False) for update in self._scored(some)]
 
     def finish(self) -> Update:
         """Give the last update, which includes the speech that the detector had yet to decide on."""
         rest = self._waiting
         self._waiting = self._waiting[:0]
-        return self._advance(rest, last=True)
+        return self._scored([self._advance(rest, last=True)])[0]
 
-    def _advance(self, samples: np.ndarray, *, last: bool = False) -> Update:
+    def _advance(self, samples: np.ndarray, *, last: bool = False) -> _Moment:
         self._done += len(samples)
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last=last)
         if last:
             samples = np.concatenate([samples, self._silence])
             self._resampler = None
+        voiceprint = None
         if len(frames := self._front_end(samples)):
             self._run.advance(frames)
             self._steps += len(frames)
             self._move_window()
-            heard = self._scorer.prepare(self.voiceprint[None])
-            self._score = float(score_matrix(self._known, heard)[0, 0])
-        return Update(round(self._done / self._rate_hz, 4), round(self._steps * self._step_s, 4), self._score)
+            voiceprint = self.voiceprint
+        return _Moment(round(self._done / self._rate_hz, 4), round(self._steps * self._step_s, 4), voiceprint)
+
+    def _scored(self, moments: Sequence[_Moment]) -> list[Update]:
+        voiceprints = [each.voiceprint for each in moments if each.voiceprint is not None]
+        scores = score_matrix(self._known, self._scorer.prepare(np.array(voiceprints)))[0] if voiceprints else []
+        waiting = iter(scores)
+        updates = []
+        for moment in moments:
+            if moment.voiceprint is not None:
+                self._score = float(next(waiting))
+            updates.append(Update(moment.time_s, moment.net_speech_s, self._score))
+        return updates
 
     def _move_window(self) -> None:
         """Move the window on. Weight changes add up, so its own are the totals now less the totals then."""

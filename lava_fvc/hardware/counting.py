@@ -52,13 +52,17 @@ class _LayerCounter:
     def __init__(self, names: list[str], inputs: int, layers: Sequence[Layer | RateLayer]) -> None:
         self._layers = layers
         self._fan_outs = list(map(_fan_out, layers))
-        self._pasts = [History(max(layer.delays), layer.inputs) for layer in layers]
+        self.reset()
         self.stages = [Counts(names[0], inputs)]
         for name, layer in zip(names[1:], layers, strict=True):
             weight_bytes = 1 if isinstance(layer, Layer) else 4
             state_bytes = 8 if isinstance(layer, Layer) else 4
             footprint_bytes = layer.weights.size * weight_bytes + layer.neurons * state_bytes
             self.stages.append(Counts(name, layer.neurons, footprint_bytes, float((layer.weights == 0).mean())))
+
+    def reset(self) -> None:
+        """Start another recording, and keep the counts."""
+        self._pasts = [History(max(layer.delays), layer.inputs) for layer in self._layers]
 
     def add(self, spikes: list[np.ndarray]) -> None:
         for stage, own in zip(self.stages, spikes, strict=True):
@@ -119,24 +123,30 @@ class _PlasticCounter:
 class _BranchCounter(_LayerCounter):
     """Counts layers that no simulation runs, and so runs them itself."""
 
-    def __init__(self, names: list[str], inputs: int, layers: Sequence[Layer]) -> None:
-        super().__init__(names, inputs, layers)
-        self._states = list(map(start, layers))
+    def reset(self) -> None:
+        super().reset()
+        self._states = list(map(start, self._layers))
 
-    def run(self, inputs: np.ndarray) -> None:
+    def run(self, inputs: np.ndarray) -> np.ndarray:
+        """Give the last layer's spikes."""
         spikes = [inputs]
         for state in self._states:
             spikes.append(state(spikes[-1]))
         self.add(spikes)
+        return spikes[-1]
 
 
-def count_detector(power: Iterable[np.ndarray]) -> list[Counts]:
-    """Run the voice activity detector on blocks of band power. The result has its encoder and each layer."""
-    counter = _BranchCounter(detector_names(), INPUTS, load_detector().layers)
-    encode = DetectorInput()
-    for block in power:
-        counter.run(encode(block))
-    return counter.stages
+class DetectorCounter:
+    """Runs the voice activity detector for ``find_speech``. ``stages`` counts its encoder and layers, in every pass."""
+
+    def __init__(self) -> None:
+        self._counter = _BranchCounter(detector_names(), INPUTS, load_detector().layers)
+        self.stages = self._counter.stages
+
+    def __call__(self, power: Iterable[np.ndarray]) -> np.ndarray:
+        self._counter.reset()
+        encode = DetectorInput()
+        return np.concatenate([self._counter.run(encode(block))[:, 0] != 0 for block in power])
 
 
 def count(

@@ -10,7 +10,7 @@ from lava_fvc.extraction.models import own_model, talker_detector, talker_model
 from lava_fvc.extraction.talker_space import load_talker_space
 from lava_fvc.hardware import host_work
 from lava_fvc.hardware.as_built import as_built
-from lava_fvc.hardware.counting import Counts, count, count_detector, count_helpers
+from lava_fvc.hardware.counting import Counts, DetectorCounter, count, count_helpers
 from lava_fvc.hardware.mapping import Mapping, map_network
 from lava_fvc.hardware.profiles import ProfileLike, load_profile
 from lava_fvc.network.description import CHIP_STEPS, Network
@@ -20,10 +20,7 @@ from lava_fvc.network.talker_detector import TalkerDetector
 from lava_fvc.outputs import claim
 from lava_fvc.processes.bundle import talker_names
 from lava_fvc.results.cost import Cost
-from lava_fvc.speech import filterbank
 from lava_fvc.speech.finding import Speech, find_speech
-from lava_fvc.speech.samples import read_samples
-from lava_fvc.speech.survey import selected_windows
 
 
 def cost(
@@ -54,9 +51,10 @@ def cost(
         network = built.network
         talkers = talker_detector(built)
         on_chip = target.plasticity == "chip"
-        speech = find_speech(recording, network.front_end)
+        detect = DetectorCounter()
+        speech = find_speech(recording, network.front_end, detect=detect)
         stages = count(network, speech.frames(), chip_plasticity=on_chip, talkers=talkers)
-        detector = [] if network.front_end.detector == "energy" else _detector(speech)
+        detector = [] if network.front_end.detector == "energy" else detect.stages
         mapping = map_network(network, target, {stage.name: stage.peak_input for stage in stages + detector}, talkers)
         result = Cost(
             recording.name,
@@ -130,11 +128,6 @@ def _talker_analysis(speech: Speech, in_use: Model, *, chip_plasticity: bool) ->
         # The chip learns the weight change, but the trail still needs each step's spikes in the basis.
         operations += count(network, heard.frames())[len(network.sizes)].synops
     return _on_host("talker analysis", operations, footprint_bytes)
-
-
-def _detector(speech: Speech) -> list[Counts]:
-    blocks = selected_windows(read_samples(speech.recording, FRONT_END.rate_hz), speech.recording, FRONT_END)
-    return count_detector(filterbank.band_power(windowed, FRONT_END) for windowed, _ in blocks)
 
 
 def _traffic(

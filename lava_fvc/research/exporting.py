@@ -20,6 +20,7 @@ from lava_fvc.processes import bundle
 from lava_fvc.speech.finding import find_speech
 
 _EXAMPLE = Path(examples.__file__).with_name("known.flac")
+_GZIP_LEVEL = 1
 _NOT_BUNDLED = (
     "The filter bank, the speech detector and the spike encoder: input.npy holds the encoder's spikes.",
     "The plastic synapses and the readouts: lava_fvc.read_spikes makes a voiceprint of the spikes.",
@@ -56,7 +57,7 @@ def export(
     import nir
 
     with claim([path], [loaded, to], force=force):
-        nir.write(buffer := io.BytesIO(), to_nir(loaded.network, talker_detector(loaded)))
+        nir.write(buffer := io.BytesIO(), to_nir(loaded.network, talker_detector(loaded)), compression_opts=_GZIP_LEVEL)
         files.write(path, buffer.getvalue())
     return NOT_EXPRESSED
 
