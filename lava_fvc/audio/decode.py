@@ -24,10 +24,8 @@ _PROMPT = {"probesize": "2048", "analyzeduration": "1", "ignore_length": "1", "m
 _FAR_AHEAD = {"probesize": str(256 << 20), "analyzeduration": str(10**12)}
 # FFmpeg searches 16-bit WAV data for another codec's frames, for far longer than it takes to read, or to find them.
 _BRIEF_PROBE = {"max_probe_packets": "4"}
-# A short packet takes longer to hand over than to read. Plain samples cannot spoil a long one, as coded ones can.
+# A short packet takes longer to hand over than to read. But any fault in a packet loses all of it.
 _LONG_PACKETS = {"max_probe_packets": "1", "max_size": "16384"}
-_WAV = re.compile(rb".{8}WAVE", re.DOTALL)
-_PCM_WAV = re.compile(rb"RIFF.{4}WAVEfmt .{4}[\x01\x03\x06\x07]\0", re.DOTALL)
 _ONE_SIGNAL = 0.05  # The power of two channels' difference, relative to their own.
 _PLAIN = {"s16": (np.int16, 2.0**-15), "s32": (np.int32, 2.0**-31), "flt": (np.float32, 1.0)}  # With their units.
 # Formats that must be converted first, by how their files start.
@@ -90,12 +88,11 @@ def _needs_converting(name: str, form: str) -> AudioError:
 
 
 def _open_piece(piece: Piece, name: str, raw: Raw | None) -> InputContainer:
-    head = piece.at(0, 22)
-    options = _LONG_PACKETS if _PCM_WAV.match(head) else _BRIEF_PROBE if _WAV.match(head) else {}
+    options = _BRIEF_PROBE if piece.at(8, 4) == b"WAVE" else {}
     try:
-        container = _container(piece, name, raw, options)
+        container = _container(piece, name, raw, _LONG_PACKETS if piece.is_whole_pcm else options)
     except AudioError:
-        if _DSS_START.match(head):
+        if _DSS_START.match(piece.at(0, 4)):
             raise _needs_converting(name, "a DSS dictation") from None
         raise
     if len(_tracks(container)) >= piece.audio_tracks:

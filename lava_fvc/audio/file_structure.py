@@ -23,6 +23,7 @@ _UNKNOWN_SIZE = 0x7FFF0000  # Programs that write to a pipe cannot know the leng
 _FLAC_ZEROS_KEPT = 4  # The checksum of the last frame may end in zeros.
 _FLV_SLACK_S = 2  # The last picture's duration, which its tag does not state.
 _ID3V2 = re.compile(rb"ID3[\x02-\x04]\x00[\x00\x10\x40\x80][\x00-\x7f]{4}")
+_PCM_WAV = re.compile(rb"RIFF.{4}WAVEfmt .{4}[\x01\x03\x06\x07]\0.{10}(?P<block_bytes>..)", re.DOTALL)
 _FLAC = b"fLaC"
 _OGG = b"OggS"
 _MATROSKA = b"\x1aE\xdf\xa3"
@@ -186,6 +187,8 @@ def _add_chunked(file: Piece, form: _Chunks, structure: Structure) -> int:
     elif piece.size - chunks_end > _STRAY_BYTES and piece.zeros_from > chunks_end:
         piece.patch = (size_at, min(piece.size - counted_from, 256**width - 1).to_bytes(width, form.order))
         structure.notes.append("it holds more audio than its header states, and all was read")
+    elif audio_end <= piece.size and (pcm := _PCM_WAV.match(file.at(0, 34))):
+        piece.is_whole_pcm = stated % max(int.from_bytes(pcm["block_bytes"], "little"), 1) == 0
     return file.size
 
 

@@ -14,6 +14,7 @@ class Piece(io.RawIOBase):
     Attributes:
         patch: An offset, and the bytes that ``read`` gives there in place of the file's.
         audio_tracks: How many the piece was seen to hold, where its header need not list them all.
+        is_whole_pcm: It is a WAV file of plain samples, as many as its header states and none cut in two.
     """
 
     def __init__(self, file: BinaryIO, start: int, end: int) -> None:
@@ -23,6 +24,7 @@ class Piece(io.RawIOBase):
         self.size = end - start
         self.patch: tuple[int, bytes] | None = None
         self.audio_tracks = 0
+        self.is_whole_pcm = False
 
     @classmethod
     def whole(cls, file: BinaryIO) -> Piece:

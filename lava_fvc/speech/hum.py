@@ -38,6 +38,7 @@ class Hum:
 
 def find_hum(stretches: np.ndarray, speech_power: float, rate_hz: int) -> Hum | None:
     """Find tones that stand out in all but one of up to 16 ``stretches`` of samples, and are loud enough to matter."""
+    assert len(stretches) <= LANES
     if len(stretches) < _MIN_STRETCHES:
         return None
     second = _second_lowest(spectra.power_spectra(spectra.as_rows(stretches), _plan()), len(stretches))

@@ -58,6 +58,22 @@ def test_any_container_is_read_by_content_and_refused_when_cut(tmp_path, form):
         assert "truncated" in speech_of(path, allow_damaged=True).source.damage
 
 
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT", "ALAW"])
+def test_a_wav_file_gives_every_sample_and_loses_few_when_cut_inside_one(tmp_path, subtype):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, np.column_stack([samples(SAME)] * 2), RATE, subtype)
+    written = soundfile.read(path, dtype="float32")[0][:, 0]
+    assert np.array_equal(load_samples(Recording(path, channel=1), RATE), written)
+    whole = path.read_bytes()
+    header_bytes = whole.index(b"data") + 8
+    frame_bytes = (len(whole) - header_bytes) // len(written)
+    kept = 4 * 8192 - 200  # Just short of the end of a long packet.
+    path.write_bytes(whole[: header_bytes + kept * frame_bytes + 1])
+    read = load_samples(Recording(path, channel=1, allow_damaged=True), RATE)
+    assert kept - 1024 <= len(read) <= kept
+    assert np.array_equal(read, written[: len(read)])
+
+
 @pytest.mark.parametrize("form", [("flac", "flac", 16000), ("ogg", "libopus", 48000)], ids=str)
 def test_corruption_in_the_middle_is_refused(tmp_path, form):
     path = encode(tmp_path / "a", *form)

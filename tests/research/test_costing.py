@@ -3,10 +3,11 @@ import pytest
 from safetensors.numpy import load_file
 
 import lava_fvc
+from lava_fvc.conditions import effects
 from lava_fvc.network.talker_detector import TalkerDetector
 from lava_fvc.research import costing
 from tests.builders import random_talkers
-from tests.conftest import DENSE, KNOWN, SAME
+from tests.conftest import DENSE, KNOWN, RATE, SAME, samples
 
 
 def test_the_bundled_model_fits_its_budget():
@@ -33,6 +34,13 @@ def test_the_board_pays_for_static_power_and_the_footprint_is_the_whole_model():
     stored -= sum(layer.weights.nbytes // 2 for layer in model.network.layers)
     stored += model.path.with_name(f"{model.sha256[:12]}.talkers").stat().st_size
     assert cost.footprint_bytes == pytest.approx(stored, rel=0.1)
+
+
+def test_the_detector_is_counted_in_both_passes_over_a_recording_with_hum():
+    clean = samples(SAME)
+    humming = effects.hum(clean, mains_hz=50, harmonics=1 / np.arange(1, 60), snr_db=10)
+    once, twice = (lava_fvc.cost((each, RATE)).detector[1].neuron_updates for each in (clean, humming))
+    assert twice == 2 * once > 0
 
 
 def test_the_width_of_a_layers_input_is_checked_on_the_data(tmp_path):
