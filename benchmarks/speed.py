@@ -7,8 +7,10 @@ import os
 import subprocess
 import sys
 import time
-from functools import cache, partial
+from functools import partial
+from itertools import product
 from pathlib import Path
+from timeit import timeit
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -43,6 +45,12 @@ def best_run(command, cores, repeats=3):
     return np.min([run(command, cores) for _ in range(repeats)], axis=0)
 
 
+def in_turn(peer, ours):
+    """Give the median times of two runs of the peer's, and of three of ours around them."""
+    times = [each() for each in (ours, peer, ours, peer, ours)]
+    return np.median(times[1::2]), np.median(times[::2], axis=0)
+
+
 def on(cores):
     lava_fvc.shutdown()
     os.sched_setaffinity(0, cores)
@@ -63,23 +71,32 @@ def commands():
     peer_s, *own_s = np.median([[run(command, two)[0] for command in each] for _ in range(7)], axis=0)
     for profile, ours_s in zip(PROFILES, own_s, strict=True):
         report(f"`compare`, two 30 s files, whole process, `{profile}`", ours_s, "Resemblyzer", peer_s)
-    peer_s = run([*PEER, "score", work / "trials.txt", work / "peer.txt"], two)[1]
+    peer = [*PEER, "score", work / "trials.txt", work / "peer.txt"]
     score = [*COMMAND, "score", work / "trials.txt", "-o", work / "ours.txt", "--force"]
-    for profile in PROFILES:
-        for name, cores in CORES.items():
-            ours_s = best_run([*score, "--profile", profile], cores, 2)[1]
-            report(f"`score`, {len(paths)} files, CPU time, `{profile}`, {name}", ours_s, "Resemblyzer", peer_s)
+    ways = list(product(PROFILES, CORES))
+
+    def score_each_way():
+        return [run([*score, "--profile", profile], CORES[name])[1] for profile, name in ways]
+
+    peer_s, own_s = in_turn(lambda: run(peer, two)[1], score_each_way)
+    for (profile, name), ours_s in zip(ways, own_s, strict=True):
+        report(f"`score`, {len(paths)} files, CPU time, `{profile}`, {name}", ours_s, "Resemblyzer", peer_s)
 
 
-def from_samples(job, files, *, is_checked):
+def from_samples(files, hearers):
+    """Report each of ``hearers``, which are functions by the name of their job."""
     decoded = [soundfile.read(path, dtype="float32") for path in files]
-    hear = lava_fvc.Extractor(profile="native") if is_checked else partial(lava_fvc.voiceprint, profile="native")
-    report(job, best(lambda: list(map(hear, decoded))), "Resemblyzer", peer_from_samples_s(tuple(files)))
 
+    def peer():
+        return float(subprocess.run([*PEER, "samples", *files], capture_output=True, check=True).stdout)
 
-@cache
-def peer_from_samples_s(files):
-    return float(subprocess.run([*PEER, "samples", *files], capture_output=True, check=True).stdout)
+    def hear_each_way():
+        return [timeit(partial(list, map(hear, decoded)), number=1) for hear in hearers.values()]
+
+    hear_each_way()
+    peer_s, own_s = in_turn(peer, hear_each_way)
+    for job, ours_s in zip(hearers, own_s, strict=True):
+        report(job, ours_s, "Resemblyzer", peer_s)
 
 
 def samples():
@@ -89,9 +106,13 @@ def samples():
     for source, path in zip(whole, short, strict=True):
         signal, rate_hz = soundfile.read(source)
         soundfile.write(path, signal[: 6 * rate_hz], rate_hz)
-    from_samples("Samples to a checked voiceprint, clips of 10 and 30 s, `native`", whole, is_checked=True)
-    from_samples("The same without the talker guard and the hash", whole, is_checked=False)
-    from_samples("Samples to a checked voiceprint, the first 6 s of each", short, is_checked=True)
+    checked = lava_fvc.Extractor(profile="native")
+    hearers = {
+        "Samples to a checked voiceprint, clips of 10 and 30 s, `native`": checked,
+        "The same without the talker guard and the hash": partial(lava_fvc.voiceprint, profile="native"),
+    }
+    from_samples(whole, hearers)
+    from_samples(short, {"Samples to a checked voiceprint, the first 6 s of each": checked})
     on(two)
 
 
