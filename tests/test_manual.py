@@ -59,7 +59,7 @@ def test_the_api_reference_is_made_from_the_docstrings():
 
 
 def test_each_command_is_a_function_of_the_same_name():
-    assert len(names := {command.callback.__name__ for command in app.registered_commands}) == 16
+    assert len(names := {command.callback.__name__ for command in app.commands.values()}) == 16
     assert [name for name in names if not callable(getattr(lava_fvc, name, None))] == []
 
 

@@ -85,7 +85,7 @@ async function* pieces(sound, spans) {
   let block = new Float32Array();
   for (const [from, to] of spans) {
     const end = Math.round(to * RATE_HZ);
-    for (let start = Math.max(Math.round(from * RATE_HZ), 0); start < end; ) {
+    for (let start = Math.max(Math.round(from * RATE_HZ), 0); start < end;) {
       if (blockStart !== start - (start % BLOCK_SAMPLES)) {
         blockStart = start - (start % BLOCK_SAMPLES);
         const response = await ask("samples", { sound, start_s: blockStart / RATE_HZ, length_s: BLOCK_S });
