@@ -68,7 +68,8 @@ class Timeline:
         has_clock = form not in _COUNT_SAMPLES
         for frame in self._decoded(container, track):
             length_s = frame.samples / frame.rate
-            if has_clock and (ticks := frame.pts) is not None and not self._is_on_time(clock_s := ticks * tick_s):
+            clock_s = frame.pts * tick_s if has_clock and frame.pts is not None else None
+            if clock_s is not None and not self._is_on_time(clock_s):
                 yield from self._silence(frame, self._wait_s(container, clock_s, length_s))
                 if self._is_dropped(clock_s, length_s):
                     continue

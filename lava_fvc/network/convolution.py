@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from lava_fvc.jit import helper, kernel_using
-from lava_fvc.network import kernels, lanes
+from lava_fvc.network import kernels, lanes, synapses
 from lava_fvc.network.kernels import STATE_LIMIT, STATE_SHIFT, UNITY, integrate_and_fire
 from lava_fvc.network.lanes import (
     add_pair_products,
     aligned,
     aligned_zeros,
     copy,
+    copy_rows,
     filled,
     load,
     narrow,
@@ -22,7 +23,7 @@ from lava_fvc.network.lanes import (
 )
 from lava_fvc.network.synapses import GROUP
 
-kernel = kernel_using(lanes.__file__, kernels.__file__)
+kernel = kernel_using(lanes.__file__, kernels.__file__, synapses.__file__)
 GRADED_SPIKE_LIMIT = (1 << 15) - 1
 _CHUNK = 16  # Steps whose inputs and sums stay in the cache.
 _TOGETHER = 4  # Steps that share each load of weights. Their sums fill the registers.
@@ -71,10 +72,10 @@ def run_convolution(
     copy(u, state[0], neurons)
     copy(v, state[1], neurons)
     copy(bias, state[2], neurons)
-    _copy_rows(past, heard, edge)
+    _indent_rows(past, heard, edge)
     for start in range(0, steps, _CHUNK):
         count = min(_CHUNK, steps - start)
-        _copy_rows(inputs[start : start + count], heard[depth:], edge)
+        _indent_rows(inputs[start : start + count], heard[depth:], edge)
         for band in range(output_bands):
             for group in range(len(tiles)):
                 for step in range(0, count, _TOGETHER):
@@ -95,16 +96,15 @@ def run_convolution(
             if len(u_trace):
                 copy(state[0], u_trace[start + step], neurons)
                 copy(state[1], v_trace[start + step], neurons)
-        _copy_rows(heard[count : count + depth], heard, 0)
-    for row in range(depth):
-        copy(heard[row, edge:], past[row], size)
+        copy_rows(heard[count : count + depth], heard, heard.shape[1])
+    copy_rows(heard[:depth, edge:], past, size)
     copy(state[0], u, neurons)
     copy(state[1], v, neurons)
     return spikes[: steps * neurons].reshape(steps, neurons)
 
 
 @helper
-def _copy_rows(source: np.ndarray, target: np.ndarray, first_column: int) -> None:
+def _indent_rows(source: np.ndarray, target: np.ndarray, first_column: int) -> None:
     for row in range(len(source)):
         copy(source[row], target[row, first_column:], source.shape[1])
 
