@@ -1,4 +1,4 @@
-"""Click commands from annotated functions. Typer does this too, but loading it takes a sixth of a comparison."""
+"""Click commands from annotated functions. Typer does this too, but loads Pydantic at every start."""
 
 import inspect
 from collections import Counter
